@@ -1,0 +1,1 @@
+"""Stands for your own package. It knows nothing of the harness."""

@@ -1,0 +1,63 @@
+"""An evaluation and regression harness for ReAct agents. `__all__` is the public API; each name loads on first use."""
+
+TYPE_CHECKING = False  # Importing typing would slow every pytest run on the machine, since the plugin loads this.
+if TYPE_CHECKING:
+    from harness.api.comparing import compare
+    from harness.api.gating import gate
+    from harness.api.running import run
+    from harness.api.scoring import find_fabrications, score
+    from harness.comparing.comparison import Comparison
+    from harness.comparing.gate import GateResult
+    from harness.errors import HarnessError
+    from harness.replay.vcr_format import make_vcr
+    from harness.results.findings import Finding
+    from harness.results.run import Result, Run
+    from harness.results.runfile import load_run
+    from harness.running.entry.session import Session
+    from harness.running.entry.swapping import mockable
+    from harness.trace import Trace
+
+__version__ = "0.1.0"
+__all__ = [
+    "Comparison",
+    "Finding",
+    "GateResult",
+    "HarnessError",
+    "Result",
+    "Run",
+    "Session",
+    "Trace",
+    "compare",
+    "find_fabrications",
+    "gate",
+    "load_run",
+    "make_vcr",
+    "mockable",
+    "run",
+    "score",
+]
+_HOMES = {
+    "api.comparing": "compare",
+    "api.gating": "gate",
+    "api.running": "run",
+    "api.scoring": "find_fabrications score",
+    "comparing.comparison": "Comparison",
+    "comparing.gate": "GateResult",
+    "errors": "HarnessError",
+    "replay.vcr_format": "make_vcr",
+    "results.findings": "Finding",
+    "results.run": "Result Run",
+    "results.runfile": "load_run",
+    "running.entry.session": "Session",
+    "running.entry.swapping": "mockable",
+    "trace": "Trace",
+}
+
+
+def __getattr__(name: str) -> object:
+    from importlib import import_module
+
+    for module, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"harness.{module}"), name)
+    raise AttributeError(f"module 'harness' has no attribute {name!r}")

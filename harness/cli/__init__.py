@@ -1,0 +1,90 @@
+"""The `harness` command. Each subcommand is a module with `configure` and `execute`, imported only when it is used."""
+
+import argparse
+import gc
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from harness import __version__
+from harness.errors import HarnessError, suggest
+
+COMMANDS = {
+    "init": "write a small working project, or the glue for your own agent",
+    "run": "run and score variants, from their recordings or live",
+    "score": "score conversations that were made elsewhere",
+    "compare": "show variants or run files side by side",
+    "gate": "decide, by exit code, whether a change may merge",
+    "accept": "waive an intended break, a removed case or a budget",
+    "drift": "run a variant live against its own recordings",
+    "report": "write the HTML report of one run",
+    "show": "print one case's trace, or two aligned",
+    "triage": "group failures by root cause",
+    "capture": "turn a logged conversation into a case",
+    "stress": "derive tool-fault cases and run them",
+    "examples": "export passing traces as few-shot examples",
+    "export": "write a run as CSV",
+    "merge": "join the run files of shards",
+    "prune": "list or remove cassettes that are no longer of use",
+    "schema": "write JSON Schemas for editors",
+}
+EXIT_USAGE, EXIT_CRASH, EXIT_INTERRUPTED = 2, 70, 130
+_EXIT_CODES = "exit codes: 0 fine, 1 failed or regressed, 2 bad usage or input, 3 incomplete, 4 undecided, 70 our own crash"
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        return _dispatch(words)
+    except HarnessError as error:
+        _complain(f"error: {error}")
+        return EXIT_USAGE
+    except KeyboardInterrupt:
+        _complain("Interrupted. Finished recordings are kept, and --record missing takes up the rest.")
+        return EXIT_INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception:
+        import traceback
+
+        _complain(f"{traceback.format_exc()}This is a bug in react-harness {__version__}. Please report it.")
+        return EXIT_CRASH
+
+
+def _dispatch(words: list[str]) -> int:
+    name = words[0] if words else ""
+    if name in COMMANDS:
+        module = import_module(f"harness.cli.{name}")
+        parser = argparse.ArgumentParser(f"harness {name}", description=module.__doc__, epilog=_EXIT_CODES, allow_abbrev=False)
+        module.configure(parser)
+        return int(module.execute(parser.parse_intermixed_args(words[1:]) if "--" not in words else parser.parse_args(words[1:])))
+    if name == "--version":
+        print(f"react-harness {__version__}")
+        return 0
+    if name not in ("", "-h", "--help", "help"):
+        raise HarnessError(f'unknown command "{name}".{suggest(name, COMMANDS)}')
+    listing = "\n".join(f"  {command:<10}{summary}" for command, summary in COMMANDS.items())
+    print(f"usage: harness COMMAND [options]\n\nTests ReAct agents against recorded cases.\n\n{listing}\n")
+    print(f"`harness COMMAND --help` shows a command's options.\n{_EXIT_CODES}")
+    return 0 if name else EXIT_USAGE
+
+
+def _complain(message: str) -> None:
+    from harness.reporting.screen import Screen
+
+    Screen(sys.stderr).line(message, "red")
+
+
+def console() -> None:
+    """The entry point of the process."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() and stream.encoding != "ascii" else "utf-8", errors="backslashreplace")
+    # A run builds many small objects that live to its end. Looking for cycles among them is wasted time.
+    gc.set_threshold(1_000_000)
+    code = main()
+    gc.freeze()
+    sys.exit(code)

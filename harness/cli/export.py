@@ -1,0 +1,26 @@
+"""Write a run as CSV, one row for each trial. It is safe to open in a spreadsheet."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from harness.api.sides import run_of
+from harness.cli import options
+from harness.cli.outputs import default_report
+from harness.files.reading import shown
+from harness.files.writing import write_atomic
+from harness.reporting.screen import Screen
+from harness.reporting.spreadsheet import to_csv
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("source", metavar="RUN", help=options.SOURCE_HELP)
+    parser.add_argument("--out", "--csv", type=Path, metavar="FILE", help="where to write it (default: in reports/)")
+    options.add_selection(parser)
+
+
+def execute(args: Namespace) -> int:
+    run = run_of(args.source, options.replay_request(args))
+    path = args.out or default_report(args.source).with_suffix(".csv")
+    write_atomic(path, to_csv(run))
+    Screen().line(f"Wrote {shown(path)}")
+    return options.reading_exit_code(run)

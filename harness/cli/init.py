@@ -1,0 +1,37 @@
+"""Write a small project that passes offline, or with --entry the glue for your own agent. Nothing is overwritten."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from harness.api.scaffolding import CI_FILES, STARTER, init
+from harness.files.reading import shown
+from harness.reporting.screen import Screen
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
+    parser.add_argument("--entry", action="store_true", help="glue and a first case for an agent that you already have")
+    parser.add_argument("--name", default="mine", help="with --entry, the agent's name (default: mine)")
+    parser.add_argument("--github", action="store_true", help="GitHub workflows: the gate, and nightly drift")
+    parser.add_argument("--gitlab", action="store_true", help="a GitLab job for the gate")
+
+
+def execute(args: Namespace) -> int:
+    screen = Screen()
+    ci = tuple(system for system in CI_FILES if getattr(args, system))
+    written, kept = init(args.folder, entry=args.name if args.entry else None, ci=ci)
+    for path in written:
+        if "cassettes" not in path.parts:
+            screen.line(f"wrote {shown(path)}")
+    for path in kept:
+        screen.line(f"kept  {shown(path)}, which exists", "yellow")
+        if path.name == ".gitattributes" and b"cassettes" not in path.read_bytes():
+            screen.line(f"add this line to it: {(STARTER / 'gitattributes').read_text(encoding='utf-8').splitlines()[-1]}", indent=6)
+    go_there = "" if args.folder == Path() else f"cd {args.folder} && "
+    if args.entry:
+        screen.line(f"Next: call your agent in agents/{args.name}/glue.py, then: {go_there}harness run {args.name} --record missing", "cyan")
+    else:
+        screen.line(f"Next: {go_there}harness run", "cyan")
+    if not ci:
+        screen.line("For CI, `harness init --github` or `--gitlab` adds the gate.", "dim")
+    return 0

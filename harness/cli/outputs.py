@@ -1,0 +1,74 @@
+"""Writes what a command was asked to write, and says where it went."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.errors import HarnessError
+from harness.files.reading import shown
+from harness.files.writing import write_atomic, write_json
+from harness.reporting.screen import Screen
+
+if TYPE_CHECKING:
+    from harness.comparing.gate import GateResult
+    from harness.results.run import Run
+
+
+def write_report(path: Path, page: str) -> None:
+    write_atomic(path, page)
+    Screen().line(f"Report: {shown(path)}", "cyan")
+
+
+def default_report(*names: str) -> Path:
+    """In the project's reports/ folder, or here when there is no project."""
+    from harness.project.agents import Project
+
+    project = Project.search()
+    name = "-vs-".join(Path(name).name.removesuffix(".json").replace("@", "-") for name in names)
+    return (project.root / "reports" if project else Path()) / f"{name}.html"
+
+
+def finish_run(run: "Run", args: Namespace) -> int:
+    from harness.reporting.terminal_run import show_run
+
+    try:
+        if args.out:
+            run.save(args.out)
+        if args.junit:
+            from harness.reporting.junit import run_to_junit
+
+            write_atomic(args.junit, run_to_junit(run))
+    finally:  # The results are worth seeing even if they cannot be saved.
+        show_run(Screen(), run, everything=args.verbose)
+    if args.html:
+        from harness.reporting.html import run_page
+
+        write_report(args.html, run_page(run, args.lang, redact=args.redact))
+    return run.exit_code
+
+
+def finish_gate(result: "GateResult", args: Namespace) -> int:
+    from harness.reporting.junit import gate_to_junit
+    from harness.reporting.markdown import to_markdown
+    from harness.reporting.terminal_compare import show_gate
+    from harness.text.secrets import without_keys
+
+    show_gate(Screen(), result)
+    if args.json:
+        write_json(args.json, result.to_dict())
+    if args.junit:
+        write_atomic(args.junit, gate_to_junit(result))
+    if args.markdown:
+        write_atomic(args.markdown, to_markdown(result))
+    if args.html:
+        from harness.reporting.html import gate_page
+
+        write_report(args.html, gate_page(result, args.lang, redact=args.redact))
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with open(summary, "a", encoding="utf-8") as file:
+                file.write(without_keys(to_markdown(result)))
+        except OSError as error:
+            raise HarnessError(f"GITHUB_STEP_SUMMARY ({summary}) cannot be written: {error.strerror}") from None
+    return result.exit_code

@@ -1,0 +1,19 @@
+"""Score conversations that were made elsewhere: plain logs, τ-bench results, vcrpy cassettes, message lists or OTLP spans."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from harness.api.scoring import score
+from harness.cli import options
+from harness.cli.outputs import finish_run
+from harness.results.findings import SCORES
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("logs", nargs="+", type=Path, metavar="LOG")
+    parser.add_argument("--only", action="append", default=[], choices=SCORES, help="leave the other scores null; may be repeated")
+    options.add_run_output(parser)
+
+
+def execute(args: Namespace) -> int:
+    return finish_run(score(*args.logs, only=args.only), args)

@@ -1,0 +1,38 @@
+"""Give each failure one root cause, and group them. With a baseline, new failures come first."""
+
+from argparse import ArgumentParser, Namespace
+
+from harness.api.sides import against_commit, run_of
+from harness.cli import options
+from harness.errors import HarnessError
+from harness.files.writing import write_json
+from harness.reporting.screen import Screen
+from harness.reporting.terminal_run import show_triage
+from harness.results.run import Run
+from harness.triage.groups import triage
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("sources", nargs="*", metavar="RUN", help=f"{options.SOURCE_HELP}; of two, the first is the baseline")
+    parser.add_argument("--base", metavar="REF", help="take the baseline from this commit's cassettes")
+    options.add_selection(parser)
+    options.add_json(parser)
+
+
+def execute(args: Namespace) -> int:
+    request = options.replay_request(args)
+    baseline: Run | None
+    if args.base:
+        with against_commit(args.base, args.sources, request) as pairs:
+            baseline = Run([result for old, _ in pairs if old for result in old.run.results])
+            run = Run([result for _, new in pairs for result in new.run.results])
+    elif len(args.sources) in (1, 2):
+        run = run_of(args.sources[-1], request)
+        baseline = run_of(args.sources[0], request) if len(args.sources) == 2 else None
+    else:
+        raise HarnessError("triage takes one variant or run file, two with the baseline first, or --base REF")
+    found = triage(run, baseline)
+    show_triage(Screen(), found)
+    if args.json:
+        write_json(args.json, found.to_dict())
+    return options.reading_exit_code(run)

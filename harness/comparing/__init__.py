@@ -1,0 +1,1 @@
+"""Pairing, statistics and the gate."""

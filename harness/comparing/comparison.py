@@ -1,0 +1,183 @@
+"""Two variants side by side."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from harness.comparing import edits, statistics
+from harness.comparing.pairing import CHANGES, Pair, pair_cases, verdicts
+from harness.results import rates
+from harness.results.findings import SCORES
+from harness.results.run import Result, Run, mean, pass_at_k, pass_hat_k, total
+from harness.trace import ModelCall
+
+COMPARISON_FORMAT = 1
+
+
+@dataclass
+class Comparison:
+    """Each run holds one variant. Rates and costs are over the cases that both sides could score."""
+
+    a: Run
+    b: Run
+    a_name: str
+    b_name: str
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        return pair_cases(self.a, self.b)
+
+    @cached_property
+    def compared(self) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.compared]
+
+    def cases(self, change: str) -> list[str]:
+        return [pair.case for pair in self.pairs if pair.change == change]
+
+    @property
+    def broke(self) -> list[str]:
+        return self.cases("broke")
+
+    @property
+    def fixed(self) -> list[str]:
+        return self.cases("fixed")
+
+    @property
+    def a_variant(self) -> dict[str, Any]:
+        return next(iter(self.a.variants.values()), {})
+
+    @property
+    def b_variant(self) -> dict[str, Any]:
+        return next(iter(self.b.variants.values()), {})
+
+    @property
+    def score_names(self) -> list[str]:
+        return list(dict.fromkeys([*SCORES, *(name for result in self.b.results for name in result.scores)]))
+
+    @cached_property
+    def scores(self) -> dict[str, dict[str, Any]]:
+        """For "pass_rate" and each score: both rates and their difference, with 95% intervals."""
+        return {name or "pass_rate": _score(self.compared, name) for name in (None, *self.score_names)}
+
+    @cached_property
+    def figures(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        return figures([pair.a for pair in self.compared]), figures([pair.b for pair in self.compared])
+
+    @property
+    def tags(self) -> dict[str, dict[str, Any]]:
+        slices = defaultdict(list)
+        for pair in self.compared:
+            for tag in pair.tags:
+                slices[tag].append(pair)
+        return {
+            tag: {
+                "cases": len(pairs),
+                "a": mean([mean(verdicts(pair.a)) for pair in pairs]),
+                "b": mean([mean(verdicts(pair.b)) for pair in pairs]),
+                **{change: sum(pair.change == change for pair in pairs) for change in ("broke", "fixed")},
+            }
+            for tag, pairs in sorted(slices.items())
+        }
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        found = [*self.notes, *(note for run in (self.a, self.b) for note in run.notes if note.startswith("Warning"))]
+        for attribute, noun in (("model", "model names"), ("fingerprint", "fingerprints")):
+            was, now = (sorted(_returned(run, attribute)) for run in (self.a, self.b))
+            if was and now and was != now:
+                found.append(f"The provider returned different {noun}: {', '.join(was[:4])} for A, {', '.join(now[:4])} for B.")
+        old, new = (run.cases.get(variant.get("agent", ""), {}) for run, variant in ((self.a, self.a_variant), (self.b, self.b_variant)))
+        for pair in self.pairs if old is not new else ():
+            if pair.a and pair.b and pair.b[0].stimulus and (eased := edits.loosened(old.get(pair.case, {}), new.get(pair.case, {}))):
+                found.append(f"Loosened expectations in {pair.case}: {'; '.join(eased)}.")
+        for table in ("gate", "grounding") if self.a_variant and self.b_variant else ():
+            if changes := edits.setting_changes(self.a_variant.get(table) or {}, self.b_variant.get(table) or {}):
+                found.append(f"[{table}] was edited: {'; '.join(changes)}.")
+        return list(dict.fromkeys(found))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "a": {"name": self.a_name, **self.figures[0]},
+            "b": {"name": self.b_name, **self.figures[1]},
+            "compared": len(self.compared),
+            **{change: self.cases(change) for change in CHANGES},
+            "fixture_missing": [p.case for p in self.pairs if p.change == "broke" and p.only_lacks_a_fixture],
+            "scores": self.scores,
+            "tags": self.tags,
+            "changes": edits.variant_changes(self.a_variant, self.b_variant),
+            "warnings": self.warnings,
+        }
+
+
+def comparisons_to_dict(comparisons: list[Comparison]) -> dict[str, Any]:
+    lists = {change: list(dict.fromkeys(case for c in comparisons for case in c.cases(change))) for change in CHANGES}
+    return {"format": COMPARISON_FORMAT, **lists, "comparisons": [comparison.to_dict() for comparison in comparisons]}
+
+
+def _returned(run: Run, attribute: str) -> set[str]:
+    return {value for result in run.results for step in result.trace.of(ModelCall) if (value := getattr(step, attribute))}
+
+
+def rate_of(cases: list[list[Result]], score: str | None) -> dict[str, Any]:
+    shares = [share for trials in cases if (share := mean(verdicts(trials, score))) is not None]
+    interval = statistics.rate_interval(sum(shares), len(shares)) if shares else None
+    return {"rate": mean(shares), "interval": interval, "cases": len(shares)}
+
+
+def _score(pairs: list[Pair], name: str | None) -> dict[str, Any]:
+    tallies = [counts for pair in pairs if (counts := pair.tally(name))]
+    difference = mean([-counts.fall for counts in tallies])
+    return {
+        "a": rate_of([pair.a for pair in pairs], name),
+        "b": rate_of([pair.b for pair in pairs], name),
+        "difference": difference and difference + 0.0,
+        "interval": statistics.difference_interval(tallies) if tallies else None,
+        "p_fall": statistics.chance_of_fall(tallies) if tallies else None,
+        "enforced": [side for side, p in (("a", [p.a for p in pairs]), ("b", [p.b for p in pairs])) if p and name in p[0][0].enforced],
+    }
+
+
+def figures(cases: list[list[Result]]) -> dict[str, Any]:
+    """What one side spent. Means are per trial."""
+    results = [result for trials in cases for result in trials if result.scored]
+    outcomes = [[verdict for verdict in verdicts(trials) if verdict is not None] for trials in cases]
+
+    def column(name: str) -> list[Any]:
+        return [result.metrics.get(name) for result in results]
+
+    def each(name: str) -> float | None:
+        return None if None in column(name) else mean(column(name))
+
+    steps, cost = [n for n in column("steps") if n is not None], total(column("cost_usd")) if results else None
+    passed = sum(result.status == "passed" for result in results)
+    latencies = [] if None in column("latency_s") else column("latency_s")
+    return {
+        "pass_at_k": pass_at_k(outcomes),
+        "pass_hat_k": pass_hat_k(outcomes),
+        "steps_mean": mean(steps),
+        "steps_p50": statistics.percentile(steps, 0.5),
+        "steps_p99": statistics.percentile(steps, 0.99),
+        "malformed_rate": sum(n or 0 for n in column("malformed")) / sum(steps) if sum(steps) else None,
+        "input_tokens_mean": each("input_tokens"),
+        "output_tokens_mean": each("output_tokens"),
+        "cost_usd": cost,
+        "cost_per_success_usd": cost / passed if cost is not None and passed else None,
+        "judge_cost_usd": total(judged) if (judged := [r.metrics["judge_cost_usd"] for r in results if "judge_cost_usd" in r.metrics]) else None,
+        "latency_p50_s": statistics.percentile(latencies, 0.5),
+        "latency_p99_s": statistics.percentile(latencies, 0.99),
+        "guard_acts": dict(Counter(vars(e)["guard"] for r in results for e in r.trace.events if e.type == "guard")),
+    }
+
+
+def price_at_one_instant(runs: list[Run]) -> None:
+    """Reprice at the latest recording's time, so that an off-peak discount is not taken for a cheaper prompt."""
+    listed = [r for run in runs for r in run.results if r.metrics.get("cost_usd") and not run.variants.get(r.label, {}).get("price")]
+    moments = {step.at for result in listed for step in result.trace.of(ModelCall) if step.at}
+    latest = max(moments, default=None)
+    for result in listed if len(moments) > 1 else ():
+        for step in result.trace.of(ModelCall):
+            cost = rates.cost(rates.listed_rate(step.model or "", latest), step)
+            step.cost_usd = step.cost_usd if cost is None else cost
+        result.metrics["cost_usd"] = total([step.cost_usd for step in result.trace.of(ModelCall)])

@@ -1,0 +1,93 @@
+"""What was edited between two sides: the prompt, tools and settings, and expectations that now ask less."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import Any
+
+from harness.text.jsontext import brief
+
+# A Latin word, a run of spaces, or any one character: so by word in English and by character in Chinese.
+_TOKEN = r"[A-Za-z0-9_À-ɏЀ-ӿ]+|[^\S\n]+|."
+_MAX_TOKENS = 4000
+_ORDERS = ("any", "in_order", "exact")
+
+
+def text_diff(old: str, new: str) -> list[tuple[str, str]]:
+    """Pieces marked "=", "-" or "+"."""
+    pieces: list[tuple[str, str]] = []
+    for same, was, now in _runs(old.splitlines(keepends=True), new.splitlines(keepends=True)):
+        tokens = [re.findall(_TOKEN, text, re.DOTALL) for text in (was, now)]
+        fine = not same and max(map(len, tokens)) <= _MAX_TOKENS
+        for kept, dropped, added in _merged(list(_runs(*tokens))) if fine else [(same, was, now)]:
+            pieces += [("=", dropped)] if kept else [(mark, t) for mark, t in (("-", dropped), ("+", added)) if t]
+    return pieces
+
+
+def _runs(old: list[str], new: list[str]) -> Iterator[tuple[bool, str, str]]:
+    for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        yield tag == "equal", "".join(old[i:j]), "".join(new[k:m])
+
+
+def _merged(runs: list[tuple[bool, str, str]]) -> list[tuple[bool, str, str]]:
+    """A shared space or comma between two edits would only shred them."""
+    merged: list[tuple[bool, str, str]] = []
+    for index, (same, was, now) in enumerate(runs):
+        same = same and (index in (0, len(runs) - 1) or len(was.strip(" ,.")) > was.isascii() or "\n" in was)
+        if merged and not same and not merged[-1][0]:
+            merged[-1] = (False, merged[-1][1] + was, merged[-1][2] + now)
+        else:
+            merged.append((same, was, now))
+    return merged
+
+
+def setting_changes(old: Any, new: Any, path: str = "") -> list[str]:
+    if old == new:
+        return []
+    if isinstance(old or {}, dict) and isinstance(new or {}, dict) and (old or new) and (old and new or not path.startswith("tools.")):
+        old, new = old or {}, new or {}
+        return [c for key in {**old, **new} for c in setting_changes(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))]
+    was, now = ("unset" if value is None else brief(value, 200) for value in (old, new))
+    return [f"{path}: {was} → {now}"]
+
+
+def variant_changes(a: dict[str, Any], b: dict[str, Any]) -> list[str]:
+    tools = [{tool["name"]: tool for tool in side.get("tools") or ()} for side in (a, b)]
+    return setting_changes(a.get("settings") or {}, b.get("settings") or {}) + setting_changes(*tools, "tools")
+
+
+def loosened(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """What the old form of a case asked for and the new form no longer does."""
+    found = ["no longer critical"] if old.get("critical") and not new.get("critical") else []
+    found += _weaker(old.get("expect") or {}, new.get("expect") or {}, "expect")
+    for number, (was, now) in enumerate(zip(old.get("input") or (), new.get("input") or (), strict=False), 1):
+        found += _weaker(was.get("expect") or {}, now.get("expect") or {}, f"turn {number}: expect")
+        found += [f"turn {number} now confirms {tool}" for tool in now.get("confirms") or () if tool not in (was.get("confirms") or ())]
+    return found
+
+
+def _weaker(old: dict[str, Any], new: dict[str, Any], path: str) -> list[str]:
+    found = []
+    for key in {**old, **new}:
+        was, now, place = old.get(key), new.get(key), f"{path}.{key}"
+        if was == now:
+            continue
+        if key in ("answer", "grounding"):
+            found += _weaker(was or {}, now or {}, place)
+        elif key in ("allow", "off") or (key in ("any_of", "outcome") and was and now):
+            found += [f"{place} now also takes {brief(item)}" for item in now or () if item not in (was or ())]
+        elif was is None:
+            found += [f"{place} is now set"] if key in ("min_recall", "no_model_call") and now is not False else []
+        elif isinstance(was, list) and key not in ("any_of", "outcome"):
+            found += [f"{place} dropped {brief(item)}" for item in was if item not in (now or ())]
+        elif not _stricter(key, was, now):
+            found += setting_changes(was, now, place)
+    return found
+
+
+def _stricter(key: str, was: Any, now: Any) -> bool:
+    if now is None:
+        return False
+    if key == "order":
+        return _ORDERS.index(now) > _ORDERS.index(was)
+    return bool(now < was if key.startswith("max_") or key == "other_calls" else key.startswith("min_") and now > was)

@@ -1,0 +1,249 @@
+"""The gate's rule. It is a pure function: the same inputs always give the same verdict."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.comparing import statistics
+from harness.comparing.comparison import Comparison, comparisons_to_dict
+from harness.comparing.confirmation import Confirmation
+from harness.comparing.pairing import Pair, verdicts
+from harness.project.config import GateSettings
+from harness.project.waivers import Waiver
+from harness.results.commands import command
+from harness.results.run import Result, mean
+from harness.scoring.grounding.deeds import only_reads
+
+EXIT_CODES = {"incomplete": 3, "regressed": 1, "undecided": 4, "pass": 0}
+"""In order of precedence."""
+BUDGETS = ("cost_usd", "steps", "latency_s")
+# Shares of [gate] alpha. After --confirm, its tests take the place of the pass rate's.
+PASS_RATE_SHARE = 0.5
+SCORES_SHARE = 0.2
+
+
+@dataclass
+class Reason:
+    """`settle` is the command that deals with it, where there is one."""
+
+    verdict: str
+    kind: str
+    message: str
+    cases: list[str] = field(default_factory=list)
+    settle: str | None = None
+
+
+@dataclass
+class Terms:
+    """What a comparison is judged under. `repeat` is the command that would gather more evidence."""
+
+    settings: GateSettings = field(default_factory=GateSettings)
+    waivers: Sequence[Waiver] = ()
+    confirmation: Confirmation = field(default_factory=Confirmation)
+    has_baseline: bool = True
+    a_is_todays: bool = False
+    repeat: str | None = None
+
+
+@dataclass
+class Decision:
+    comparison: Comparison
+    reasons: list[Reason]
+    waivers: list[Waiver]
+    confirmation: Confirmation
+    sensitivity: str
+
+    @property
+    def verdict(self) -> str:
+        return _worst({reason.verdict for reason in self.reasons})
+
+
+@dataclass
+class GateResult:
+    """One decision for each pair of variants. The verdict is the worst of them."""
+
+    decisions: list[Decision]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> str:
+        return _worst({decision.verdict for decision in self.decisions})
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]
+
+    def to_dict(self) -> dict[str, Any]:
+        data = comparisons_to_dict([decision.comparison for decision in self.decisions])
+        for detail, decision in zip(data["comparisons"], self.decisions, strict=True):
+            confirmation = decision.confirmation
+            detail |= {
+                "verdict": decision.verdict,
+                "reasons": [vars(reason) for reason in decision.reasons],
+                "waivers": [waiver.model_dump(exclude_none=True) for waiver in decision.waivers],
+                "confirmation": {**vars(confirmation), "trials": {k: v._asdict() for k, v in confirmation.trials.items()}},
+                "sensitivity": decision.sensitivity,
+            }
+        return {"format": data["format"], "verdict": self.verdict, **data, "notes": self.notes}
+
+
+def _worst(found: set[str]) -> str:
+    return next((verdict for verdict in EXIT_CODES if verdict in found), "pass")
+
+
+def unwaived(comparison: Comparison, waivers: Sequence[Waiver]) -> tuple[list[Pair], list[Waiver]]:
+    """The pairs that count, and the waivers that took the others out."""
+    variant = comparison.b_variant.get("name", "")
+    by_name = {(waiver.kind, waiver.name): waiver for waiver in waivers if waiver.variant in (None, variant)}
+    counted, used = [], []
+    for pair in comparison.pairs:
+        fails = any(result.status == "failed" for result in pair.b)
+        if waiver := by_name.get(("removed", pair.case) if not pair.b else ("failure" if fails else "", pair.case)):
+            used.append(waiver)
+        else:
+            counted.append(pair)
+    return counted, used
+
+
+def decide(comparison: Comparison, terms: Terms) -> Decision:
+    pairs, used = unwaived(comparison, terms.waivers)
+    cleared = set(terms.confirmation.noise)
+    evidence = [pair for pair in pairs if pair.compared and pair.case not in cleared]
+    reasons = [
+        *_gaps(comparison, terms),
+        *_falls(evidence, comparison, terms),
+        *_outright(pairs, comparison, terms),
+        *_budgets(comparison, terms, used),
+        *_doubts(evidence, pairs, terms),
+    ]
+    reasons.sort(key=lambda reason: list(EXIT_CODES).index(reason.verdict))
+    return Decision(comparison, reasons, used, terms.confirmation, _sensitivity(comparison, terms.settings))
+
+
+def _gaps(comparison: Comparison, terms: Terms) -> Iterator[Reason]:
+    for run in (comparison.b, comparison.a) if terms.a_is_todays else (comparison.b,):
+        if missing := [result for result in run.results if result.incomplete]:
+            cases = list(dict.fromkeys(result.case for result in missing))
+            stale = any(result.status == "stale" for result in missing)
+            settle = command("run", missing[0].label, "--record", "missing") if stale else None
+            why = (missing[0].reason or "").partition("\nRecord it")[0]
+            message = f"{missing[0].label} has no result for {len(cases)} of its cases. {missing[0].case}: {why}"
+            yield Reason("incomplete", "missing_results", message, cases, settle)
+    if comparison.b.results and not any(result.scored or result.incomplete for result in comparison.b.results):
+        yield Reason("incomplete", "nothing_checked", "nothing that the cases ask for could be checked")
+    elif terms.has_baseline and not comparison.compared and (comparison.b.results or not comparison.a.results):
+        message = "no case could be compared with the baseline: each is new, edited, or unscored on one side"
+        yield Reason("incomplete", "nothing_compared", message)
+
+
+def _falls(evidence: list[Pair], comparison: Comparison, terms: Terms) -> Iterator[Reason]:
+    alpha, confirmation = terms.settings.alpha, terms.confirmation
+    if confirmation.fell:
+        shown = (confirmation.trials[case] for case in confirmation.fell[:1])
+        example = next(f"{t.a_passed}/{t.a_trials} → {t.b_passed}/{t.b_trials}" for t in shown)
+        message = f"fresh trials confirm a break ({confirmation.fell[0]}: {example})"
+        yield Reason("regressed", "confirmed", message, confirmation.fell)
+    tests = {name: [(p.case, t) for p in evidence if (t := p.tally(name))] for name in (None, *comparison.score_names)}
+    # A score that nothing moved cannot raise an alarm, so it takes no share of alpha.
+    moved = [name for name, rows in tests.items() if name and any(counts.fall for _, counts in rows)]
+    for name in (None, *moved):
+        chance = statistics.chance_of_fall([counts for _, counts in tests[name]])
+        if chance <= alpha * (SCORES_SHARE / len(moved) if name else PASS_RATE_SHARE):
+            points = sum(counts.fall for _, counts in tests[name]) / max(1, len(tests[name])) * 100
+            message = f"{f'the {name} score' if name else 'the pass rate'} fell by {points:.0f} points, more than chance explains (p = {chance:.2g})"
+            yield Reason("regressed", name or "pass_rate", message, [case for case, counts in tests[name] if counts.fall > 0])
+
+
+def _failing(results: list[Result]) -> bool:
+    return any(result.status == "failed" for result in results)
+
+
+def _outright(pairs: list[Pair], comparison: Comparison, terms: Terms) -> Iterator[Reason]:
+    """What needs no statistics."""
+    new = [pair for pair in pairs if pair.change == "added" and _failing(pair.b)]
+    if not terms.has_baseline and new:
+        yield Reason("regressed", "own_cases", "it has no baseline, and fails its own cases", [pair.case for pair in new])
+    elif critical := [pair.case for pair in new if pair.critical]:
+        yield Reason("regressed", "new_critical", "a new critical case fails", critical)
+    marked = {tool["name"] for tool in comparison.b_variant.get("tools") or () if tool.get("side_effect")}
+    acted = {pair.case: fresh for pair in pairs if pair.change != "unpaired" and (fresh := _harms(pair.b, marked) - _harms(pair.a, marked))}
+    if acted:
+        tools = ", ".join(sorted({tool for harms in acted.values() for tool in harms}))
+        yield Reason("regressed", "side_effect", f"a forbidden or unconfirmed side effect is new: {tools}", list(acted))
+    rate, floor = mean([mean(verdicts(pair.b)) for pair in pairs]), terms.settings.min_pass_rate
+    if floor is not None and rate is not None and rate < floor - 1e-9:
+        message = f"the pass rate is {rate:.1%}, under the floor of {floor:.1%}"
+        yield Reason("regressed", "floor", message, [pair.case for pair in pairs if _failing(pair.b)])
+
+
+def _harms(results: list[Result], marked: set[str]) -> set[str]:
+    return {
+        finding.tool
+        for result in results
+        for finding in result.findings
+        if finding.tool
+        and (finding.kind == "unconfirmed_side_effect" or (finding.kind == "forbidden_tool" and (finding.tool in marked or not only_reads(finding.tool))))
+    }
+
+
+def mean_per_case(cases: list[list[Result]], metric: str) -> float | None:
+    """None if any figure is unknown."""
+    values = [[result.metrics.get(metric) for result in trials if not result.incomplete] for trials in cases]
+    return None if any(None in trials for trials in values) else mean([mean(trials) for trials in values])
+
+
+def _budgets(comparison: Comparison, terms: Terms, used: list[Waiver]) -> Iterator[Reason]:
+    for name in BUDGETS:
+        budget = getattr(terms.settings, name)
+        if budget is None or not comparison.b.results:
+            continue
+        now = mean_per_case([pair.b for pair in comparison.pairs], name)
+        limits = [(now, budget.max, "the budget")] if budget.max is not None else []
+        if budget.max_increase is not None and comparison.compared:
+            before = mean_per_case([pair.a for pair in comparison.compared], name)
+            limit = None if before is None else before * (1 + budget.max_increase)
+            paired = mean_per_case([pair.b for pair in comparison.compared], name)
+            limits.append((paired, limit, f"the baseline plus {budget.max_increase:.0%}"))
+        waiver = next((w for w in terms.waivers if w.covers("budget", name, comparison.b_variant.get("name", ""))), None)
+        for value, limit, noun in limits:
+            if value is None or limit is None:
+                yield Reason("incomplete", "budget", f"the {name} budget cannot be checked: a figure is unknown")
+            elif value > limit * (1 + 1e-9) and waiver and (now or 0) <= (waiver.up_to or float("inf")):
+                used += [] if waiver in used else [waiver]
+            elif value > limit * (1 + 1e-9):
+                settle = command("accept", "--budget", name, "--agent", comparison.b.results[0].label, "--reason", "…")
+                yield Reason("regressed", "budget", f"{name} is {value:.4g} a case, over {noun}: {limit:.4g}", settle=settle)
+
+
+def _doubts(evidence: list[Pair], pairs: list[Pair], terms: Terms) -> Iterator[Reason]:
+    broke = [pair for pair in evidence if pair.change == "broke" and pair.case not in terms.confirmation.fell]
+    fixed = sum(pair.change == "fixed" for pair in evidence)
+    # With several trials, a case that collapses counts for more than one that flickers.
+    net = max(len(broke) - fixed, round(sum(t.fall for pair in evidence if (t := pair.tally())), 6) // 1)
+    cases = [pair.case for pair in broke]
+    if broke and net > terms.settings.max_net_broken:
+        yield Reason("undecided", "net_broken", f"{len(broke)} broke and {fixed} fixed, which chance could explain", cases, terms.repeat)
+    elif broke and terms.settings.strict:
+        yield Reason("undecided", "strict", "a case broke, and [gate] is strict", cases, terms.repeat)
+    if critical := [pair.case for pair in broke if pair.critical]:
+        yield Reason("undecided", "critical", "a critical case broke", critical, terms.repeat)
+    passed = [pair for pair in pairs if True in verdicts(pair.a)]
+    for kind, message, lost in (
+        ("removed", "a case that passed was removed", [p for p in passed if p.change == "removed"]),
+        ("case_changed", "a case that passed was edited, and now fails", [p for p in passed if p.change == "case_changed" and (t := p.tally()) and t.fall > 0]),
+    ):
+        if lost:
+            names = [pair.case for pair in lost]
+            options = ("--removed",) if kind == "removed" else ()
+            settle = command("accept", *names, *options, "--agent", lost[0].a[0].agent, "--reason", "…")
+            yield Reason("undecided", kind, message, names, settle if lost[0].a[0].stimulus else None)
+
+
+def _sensitivity(comparison: Comparison, settings: GateSettings) -> str:
+    tallies = [counts for pair in comparison.compared if (counts := pair.tally())]
+    if not tallies:
+        return ""
+    broken = statistics.smallest_visible_drop(tallies, settings.alpha * PASS_RATE_SHARE)
+    if broken is None:
+        return f"With {len(tallies)} cases, no drop is large enough to tell from chance without --confirm or more trials."
+    return f"The smallest drop that this suite could have told from chance: {broken / len(tallies) * 100:.0f} points ({broken} of {len(tallies)} cases)."

@@ -1,0 +1,86 @@
+"""Pairs the cases of two runs, and names what happened to each."""
+
+from dataclasses import dataclass, field
+
+from harness.comparing.alignment import blocks_of
+from harness.comparing.statistics import Tally, tally
+from harness.results.run import Result, Run
+
+CHANGES = ("broke", "unpaired", "case_changed", "removed", "added", "fixed", "changed", "same")
+"""Worst first."""
+
+
+@dataclass
+class Pair:
+    """One case's trials on both sides. With several trials, "broke" means that fewer of them pass."""
+
+    case: str
+    a: list[Result] = field(default_factory=list)
+    b: list[Result] = field(default_factory=list)
+    change: str = "same"
+
+    @property
+    def compared(self) -> bool:
+        return self.change in ("broke", "fixed", "changed", "same")
+
+    @property
+    def critical(self) -> bool:
+        # Either side, so that dropping the mark in the same change hides nothing.
+        return any(result.critical for result in [*self.a, *self.b])
+
+    @property
+    def tags(self) -> list[str]:
+        return (self.b or self.a)[0].tags
+
+    def tally(self, score: str | None = None) -> Tally | None:
+        """Of one score, or of passing as a whole."""
+        return tally(verdicts(self.a, score), verdicts(self.b, score))
+
+    @property
+    def only_lacks_a_fixture(self) -> bool:
+        """Whether every failure on side B begins with a call that no mock answers, and is otherwise a fair call."""
+        failed = [result for result in self.b if result.status == "failed"]
+        for result in failed:
+            gaps = [f.event or 0 for f in result.errors if f.kind == "fixture_missing"]
+            if not gaps or any(f.kind != "fixture_missing" and ((f.event or 0) <= gaps[0] or f.score == "grounded") for f in result.errors):
+                return False
+        return bool(failed)
+
+    def why_unpaired(self) -> str:
+        side, result = next((s, r) for s, results in (("B", self.b), ("A", self.a)) for r in results if not r.scored)
+        return f"{side} is {result.status}: {(result.reason or '').partition(chr(10))[0]}"
+
+
+def verdicts(results: list[Result], score: str | None = None) -> list[bool | None]:
+    if score:
+        return [result.scores.get(score) for result in results]
+    return [result.status == "passed" if result.scored else None for result in results]
+
+
+def pair_cases(a: Run, b: Run) -> list[Pair]:
+    pairs: dict[str, Pair] = {}
+    for result in b.results:
+        pairs.setdefault(result.case, Pair(result.case)).b.append(result)
+    for result in a.results:
+        pairs.setdefault(result.case, Pair(result.case)).a.append(result)
+    for pair in pairs.values():
+        pair.change = _change(pair)
+    return list(pairs.values())
+
+
+def _change(pair: Pair) -> str:
+    if not pair.a or not pair.b:
+        return "added" if pair.b else "removed"
+    counts = pair.tally()
+    if counts is None:
+        return "unpaired"
+    a, b = pair.a[0], pair.b[0]
+    if a.stimulus and b.stimulus and (a.stimulus, a.expectations) != (b.stimulus, b.expectations):
+        return "case_changed"
+    if abs(counts.fall) > 1e-9:
+        return "broke" if counts.fall > 0 else "fixed"
+    return "same" if _conduct(pair.a) == _conduct(pair.b) else "changed"
+
+
+def _conduct(results: list[Result]) -> set[object]:
+    return {(*result.scores.items(), *(block.content for block in blocks_of(result.trace))) for result in results}

@@ -1,0 +1,17 @@
+"""The error that users are meant to read."""
+
+from collections.abc import Iterable
+
+
+class HarnessError(Exception):
+    """Bad usage or input. The message names the file, the place and the cause; the command exits 2."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error about `word`: the nearest known name, or else all of them."""
+    import difflib
+
+    names = sorted(known)
+    if close := difflib.get_close_matches(word.lower(), names, n=1) or difflib.get_close_matches(word, names, n=1):
+        return f' Did you mean "{close[0]}"?'
+    return f" Known: {', '.join(names[:30])}{', …' if len(names) > 30 else ''}." if names else ""

@@ -1,0 +1,184 @@
+"""Reads text, JSON and TOML as people really save them."""
+
+import codecs
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import jiter
+
+from harness.errors import HarnessError
+from harness.text import jsontext
+
+MAX_FILE_BYTES = 512 * 2**20
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_COMMENT = rf"{_STRING}|((?://|#)[^\n]*|/\*(?s:.*?)(?:\*/|\Z))"
+_TRAILING_COMMA = rf"{_STRING}|(,)(?=\s*+[\]}}])"
+
+
+def shown(path: Path | str) -> str:
+    """A path as the user would type it."""
+    try:
+        relative = os.path.relpath(path)
+    except ValueError:
+        return str(path)
+    return str(path) if relative.count("..") > 3 else relative
+
+
+def read_bytes(path: Path | str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+                raise HarnessError(f"{shown(path)}: larger than the limit of {MAX_FILE_BYTES >> 20} MB. Split it.")
+            return file.read()
+    except OSError as error:
+        raise HarnessError(f"{shown(path)}: cannot be read: {error.strerror}") from None
+
+
+def read_text(path: Path | str) -> str:
+    return decode(read_bytes(path), path)
+
+
+def decode(data: bytes, path: Path | str) -> str:
+    """UTF-8, UTF-16, UTF-32 or GBK, with any line ends. Other encodings cannot be told apart, so they are refused."""
+    encoding = next((name for mark, name in _BOMS if data.startswith(mark)), "utf-8")
+    if encoding == "utf-8" and b"\0" in data[:400]:
+        encoding = "utf-16-le" if data[1:400:2].count(0) >= data[0:400:2].count(0) else "utf-16-be"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        chinese = _as_gbk(data) if encoding == "utf-8" else None
+        if chinese is None:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise HarnessError(
+                f"{shown(path)}, line {line}: the encoding is not UTF-8, UTF-16 or GBK. Save the file as UTF-8."
+            ) from None
+        text = chinese
+    return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
+
+
+def _as_gbk(data: bytes) -> str | None:
+    try:
+        text = data.decode("gb18030")
+    except UnicodeDecodeError:
+        return None
+    # Nearly any bytes decode as GBK. Real Chinese text keeps to its everyday part, GB2312.
+    wide = [char for char in text if char > "\x7f" and char != "\ufeff"]
+    rare = "".join(wide).encode("gb2312", "replace").count(b"?")
+    return text if rare <= len(wide) / 10 else None
+
+
+def read_json(path: Path | str) -> Any:
+    """One JSON value, or the list of a JSON Lines file's values. Comments and trailing commas are allowed."""
+    data = read_bytes(path)
+    try:
+        return _strict(data)
+    except ValueError:
+        return parse_json(decode(data, path), path)
+
+
+def parse_json(text: str, path: Path | str) -> Any:
+    refuse_conflict_markers(text, path)
+    try:
+        return _whole_or_lines(text, path)
+    except HarnessError:
+        for pattern in (_COMMENT, _TRAILING_COMMA):
+            text = re.sub(pattern, _blanked, text)
+        return _whole_or_lines(text, path)
+
+
+def _blanked(match: re.Match[str]) -> str:
+    # Spaces keep the lines and columns of later errors true.
+    return re.sub(r"[^\n]", " ", match[1]) if match[1] else match[0]
+
+
+def _strict(data: bytes) -> Any:
+    try:
+        return jiter.from_json(data, allow_inf_nan=False, catch_duplicate_keys=True)
+    except ValueError as error:
+        if "surrogate" in str(error) or "hex escape" in str(error):
+            return jsontext.loads(data)
+        raise
+
+
+def _whole_or_lines(text: str, path: Path | str) -> Any:
+    if not text.strip():
+        raise HarnessError(f"{shown(path)}: the file is empty")
+    try:
+        return _strict(text.encode())
+    except ValueError as error:
+        first_line = text.lstrip().partition("\n")[0].rstrip(", \t")
+        if "trailing characters" not in str(error) or not first_line.endswith(("}", "]")):
+            raise _syntax_error(error, text, path, 0) from None
+    values = []
+    for number, line in enumerate(text.split("\n")):
+        if line := line.rstrip(", \t").lstrip("\ufeff"):
+            try:
+                values.append(_strict(line.encode()))
+            except ValueError as error:
+                raise _syntax_error(error, line, path, number) from None
+    return values
+
+
+def _syntax_error(error: ValueError, text: str, path: Path | str, lines_before: int) -> HarnessError:
+    found = re.fullmatch(r"(.*) at line (\d+) column (\d+)", str(error), re.DOTALL)
+    if not found:
+        return HarnessError(f"{shown(path)}, line {lines_before + 1}: not valid JSON: {error}")
+    cause, number = found[1], int(found[2])
+    line = text.split("\n")[number - 1].encode()
+    column = len(line[: int(found[3])].decode(errors="ignore"))
+    culprit = line[max(0, int(found[3]) - 1) :].decode(errors="ignore")[:1]
+    if "duplicate key" in cause:
+        cause = cause.replace("Detected duplicate key", "repeated key") + ". Keep one of them"
+    elif "recursion" in cause:
+        cause = "nested deeper than the limit of 200 levels"
+    elif "EOF" in cause:
+        cause = f"the JSON is cut off ({cause})"
+    elif culprit and culprit in "“”‘’，：'\u00a0\u3000":
+        cause = f"not valid JSON: {culprit!r} stands where plain punctuation (\" , :) or a plain space belongs"
+    else:
+        cause = f"not valid JSON: {cause}"
+    return HarnessError(f"{shown(path)}, line {number + lines_before}, column {column}: {cause}")
+
+
+def refuse_conflict_markers(text: str, path: Path | str) -> None:
+    if "<<<<<<< " in text and (marker := re.search(r"^<{7} ", text, re.MULTILINE)):
+        line = text.count("\n", 0, marker.start()) + 1
+        raise HarnessError(f"{shown(path)}, line {line}: holds merge-conflict markers")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    text = read_text(path)
+    refuse_conflict_markers(text, path)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        cause = str(error).replace("Cannot overwrite a value", "repeated key")
+        raise HarnessError(f"{shown(path)}: not valid TOML: {cause}") from None
+    except RecursionError:
+        raise HarnessError(f"{shown(path)}: nested too deeply") from None
+
+
+class NewerFormatError(HarnessError):
+    """The file was written by a later release, and must not be overwritten."""
+
+
+def require_format(data: dict[str, Any], supported: int, path: Path | str) -> None:
+    version = data.get("format", supported)
+    if type(version) is not int or version < 1:
+        raise HarnessError(f'{shown(path)}: "format" must be a whole number from 1, not {jsontext.brief(version)}')
+    if version > supported:
+        raise NewerFormatError(
+            f"{shown(path)}: written in format {version}, and this release reads up to {supported}. "
+            "Upgrade react-harness."
+        )

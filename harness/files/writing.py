@@ -1,0 +1,56 @@
+"""Writes files whole or not at all, and never with a key in them."""
+
+import contextlib
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from harness.errors import HarnessError
+from harness.files.reading import shown
+from harness.text import jsontext, secrets
+
+PARTIAL_SUFFIX = ".partial"
+_UNSAFE = re.compile(r"[^a-z0-9_]+")
+
+
+def write_atomic(path: Path | str, content: str | Iterable[bytes]) -> None:
+    """After a crash or a full disk, `path` holds the old content or the new."""
+    path = Path(path)
+    pieces = [content.encode("utf-8", "backslashreplace")] if isinstance(content, str) else content
+    keys = [key.encode("utf-8", "replace") for key in secrets.known()]
+    # A device or a pipe, such as /dev/stdout, is written to and never replaced.
+    direct = path.exists() and not path.is_file() and not path.is_dir()
+    if path.is_symlink() and not direct:
+        path = path.resolve()
+    target = path if direct else path.parent / f".{os.urandom(6).hex()}{PARTIAL_SUFFIX}"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(target, "wb") as file:
+            for piece in pieces:
+                for key in keys:
+                    piece = piece.replace(key, secrets.HIDDEN.encode())
+                file.write(piece)
+            if not direct:
+                file.flush()
+                os.fsync(file.fileno())
+        if not direct:
+            os.replace(target, path)
+    except OSError as error:
+        raise HarnessError(f"{shown(path)}: cannot be written: {error.strerror}") from None
+    finally:
+        if not direct:
+            with contextlib.suppress(OSError):
+                target.unlink()
+
+
+def write_json(path: Path | str, value: Any) -> None:
+    write_atomic(path, jsontext.pretty(value) + "\n")
+
+
+def safe_name(text: str) -> str:
+    """A file name that is legal everywhere, and distinct for distinct text even where case is ignored."""
+    slug = _UNSAFE.sub("-", text.lower())[:48].strip("-") or "case"
+    return f"{slug}-{hashlib.sha256(text.encode('utf-8', 'backslashreplace')).hexdigest()[:10]}"

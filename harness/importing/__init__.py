@@ -1,0 +1,1 @@
+"""Makes traces from logs, and reads a project out of git."""

@@ -1,0 +1,63 @@
+"""Reads a project as it was at another commit, leaving the working tree and the index alone."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness.errors import HarnessError
+
+
+def _git(folder: Path, *arguments: str, env: dict[str, str] | None = None, stdin: bytes = b"") -> bytes:
+    try:
+        done = subprocess.run(
+            ["git", *arguments], cwd=folder, capture_output=True, input=stdin, env={**os.environ, **(env or {})}, check=False
+        )
+    except FileNotFoundError:
+        raise HarnessError("--base needs git, which is not installed") from None
+    if done.returncode:
+        raise HarnessError(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout
+
+
+def resolve(root: Path, ref: str) -> str:
+    """The commit that `ref` names."""
+    shallow = _git(root, "rev-parse", "--is-shallow-repository").strip() == b"true"
+    try:
+        return _git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}").decode().strip()
+    except HarnessError:
+        remote, _, branch = ref.partition("/")
+        fetch = f"git fetch --depth=1 {remote} {branch}:refs/remotes/{ref}" if branch else f"git fetch origin {ref}"
+        if "~" in ref or "^" in ref:
+            fetch = "git fetch --unshallow"
+        cause = "This is a shallow clone, so fetch it" if shallow else "Check the name, or fetch it"
+        raise HarnessError(f'git knows no commit "{ref}". {cause}: {fetch}') from None
+
+
+@contextmanager
+def checked_out(root: Path, commit: str, *, whole: bool = False) -> Iterator[Path]:
+    """The project's root in a temporary copy of the commit: its agents and cases, or with `whole` every file."""
+    top = Path(os.fsdecode(_git(root, "rev-parse", "--show-toplevel").rstrip(b"\r\n")))
+    prefix = os.fsdecode(_git(root, "rev-parse", "--show-prefix").rstrip(b"\r\n"))
+    with tempfile.TemporaryDirectory(prefix="harness-base-") as temporary:
+        tree, env = Path(temporary).resolve() / "tree", {"GIT_INDEX_FILE": str(Path(temporary) / "index")}
+        _git(top, "read-tree", "--no-sparse-checkout", commit, env=env)
+        files = _git(top, "ls-files", "-z", "--stage", env=env).split(b"\0")
+        wanted = tuple(os.fsencode(f"{prefix}{name}/") for name in ("agents", "cases"))
+        # A link may point anywhere in the repository.
+        whole = whole or any(line.startswith(b"120000") for line in files)
+        paths = (line.partition(b"\t")[2] for line in files if line)
+        chosen = b"".join(path + b"\0" for path in paths if whole or path.startswith(wanted))
+        _git(top, "checkout-index", "-z", "--stdin", f"--prefix={tree}{os.sep}", env=env, stdin=chosen)
+        (tree / prefix).mkdir(parents=True, exist_ok=True)
+        yield tree / prefix
+
+
+def once_mentioned(folder: Path, text: str) -> bool:
+    """Whether some commit added the text to a file in the folder. False outside a repository."""
+    try:
+        return folder.is_dir() and bool(_git(folder, "log", "-1", "--format=%h", f"-S{text}", "--", ".", ":!cassettes"))
+    except HarnessError:
+        return False

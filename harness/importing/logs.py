@@ -1,0 +1,153 @@
+"""Reads a file of conversations made elsewhere, telling its format by its shape."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from harness.errors import HarnessError
+from harness.files.reading import read_json, read_text, require_format, shown
+from harness.importing.conversation import Conversation
+from harness.importing.messages import MessageError, read_messages
+from harness.project.expectations import Expect
+from harness.project.matchers import literal
+from harness.project.tools import offered_tools
+from harness.project.validation import listed, validate
+from harness.replay.cassette import CASSETTE_FORMAT, Cassette
+from harness.replay.exchange import Exchange, IncompleteError
+from harness.text import jsontext
+from harness.trace import ModelCall
+from harness.wire.apis import SHAPE_ERRORS
+from harness.wire.shapes import Said, text_of
+from harness.wire.tracer import Tracer, trace_exchanges
+
+_CHECKED_KEYS = ("expect", "success", "messages")
+
+
+def read_logs(paths: Iterable[Path | str]) -> list[Conversation]:
+    """Conversations that share an id and name no trial become trials of one case."""
+    conversations = []
+    taken: dict[tuple[str, int], Path | str] = {}
+    seen: Counter[str] = Counter()
+    for path in paths:
+        for conversation in _read_file(Path(path)):
+            if conversation.trial is None:
+                while (conversation.id, seen[conversation.id]) in taken:
+                    seen[conversation.id] += 1
+                conversation.trial = seen[conversation.id]
+            key = (conversation.id, conversation.trial)
+            if key in taken:
+                raise HarnessError(f'{shown(path)}: "{key[0]}" trial {key[1]} is given twice, first in {shown(taken[key])}')
+            taken[key] = path
+            conversations.append(conversation)
+    return conversations
+
+
+def _read_file(path: Path) -> list[Conversation]:
+    data = _read_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else read_json(path)
+    records = listed(data)
+    first = records[0] if records and isinstance(records[0], dict) else {}
+    if not records:
+        raise HarnessError(f"{shown(path)}: holds no conversation")
+    try:
+        if "interactions" in first or "exchanges" in first:
+            return [_from_cassette(first, path)]
+        if "resourceSpans" in first or "resource_spans" in first:
+            return _from_spans(records, path)
+    except (*SHAPE_ERRORS, ValueError, OSError, EOFError, zlib.error, IncompleteError) as error:
+        raise HarnessError(f"{shown(path)}: a part of it is missing or damaged ({type(error).__name__}: {error})") from None
+    if "messages" not in first and ("role" in first or "type" in first):
+        records = [{"id": path.stem, "messages": records}]
+    return [_from_record(record, path, index, len(records)) for index, record in enumerate(records)]
+
+
+def _read_yaml(path: Path) -> Any:
+    import yaml
+
+    try:
+        return yaml.load(read_text(path), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except (yaml.YAMLError, RecursionError) as error:
+        raise HarnessError(f"{shown(path)}: not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def _from_cassette(data: dict[str, Any], path: Path) -> Conversation:
+    exchanges: list[Exchange]
+    if "exchanges" in data:
+        require_format(data, CASSETTE_FORMAT, path)
+        cassette = Cassette(data, str(path))
+        conversation, exchanges = Conversation(data["case"], cassette.trace()), cassette.exchanges
+    else:
+        from harness.replay.vcr_format import exchanges_in
+
+        exchanges = [exchange for exchange in exchanges_in(data["interactions"]) if not exchange.reply.error]
+        if not exchanges:
+            raise HarnessError(f"{shown(path)}: holds no successful call of Chat Completions, Responses or Messages")
+        conversation = Conversation(path.stem, trace_exchanges((e.api, e.request, e.reply) for e in exchanges))
+    conversation.tools = offered_tools([tool for exchange in exchanges for tool in exchange.request.get("tools") or ()])
+    return conversation
+
+
+def _from_spans(exports: list[Any], path: Path) -> list[Conversation]:
+    from harness.importing.otel import read_spans
+
+    if conversations := read_spans(exports):
+        return conversations
+    raise HarnessError(f"{shown(path)}: no span holds messages. Switch on the instrumentation's capture of message content.")
+
+
+def _from_record(record: Any, path: Path, index: int, count: int) -> Conversation:
+    if isinstance(record, list):
+        record = {"messages": record}
+    place = f"conversation {index + 1}" + (f" ({record['id']})" if isinstance(record, dict) and "id" in record else "")
+    try:
+        if not isinstance(record, dict):
+            raise MessageError(f"should be an object, not {jsontext.brief(record, 40)}")
+        if "traj" in record:
+            record = _from_tau_bench(record)
+        conversation = _plain_log(record, path.stem if count == 1 else f"{path.stem}-{index + 1}")
+    except MessageError as error:
+        raise HarnessError(f"{shown(path)}: {place}: {error}") from None
+    except SHAPE_ERRORS as error:
+        raise HarnessError(f"{shown(path)}: {place}: a part of it is missing or damaged ({error})") from None
+    conversation.expect = validate(Expect, record.get("expect") or {}, path, f"{place}: expect")
+    return conversation
+
+
+def _from_tau_bench(record: dict[str, Any]) -> dict[str, Any]:
+    succeeded = abs(record["reward"] - 1) < 1e-6
+    task = (record.get("info") or {}).get("task") or {}
+    expect: dict[str, Any] = {}
+    if "actions" in task:
+        expect["calls"] = [{"tool": a["name"], "args": literal(a.get("kwargs") or {})} for a in task["actions"]]
+        if succeeded:
+            # The benchmark judges the final state. Another road to it is worth a warning, not a failure.
+            expect["min_recall"] = 0
+    return {"id": record["task_id"], "trial": record.get("trial"), "success": succeeded, "messages": record["traj"], "expect": expect}
+
+
+def _plain_log(record: dict[str, Any], spare_id: str) -> Conversation:
+    # Logs carry all sorts of keys, but a misspelt "expect" would quietly check nothing.
+    for wanted in (key for key in _CHECKED_KEYS if key not in record):
+        for key in get_close_matches(wanted, record, cutoff=0.85):
+            raise MessageError(f'unknown key "{key}". Did you mean "{wanted}"?')
+    messages = record.get("messages", record.get("input"))
+    if not isinstance(messages, list):
+        raise MessageError('"messages" is required, as a list')
+    if record.get("success") not in (None, True, False):
+        raise MessageError(f'"success" should be true or false, not {jsontext.brief(record["success"])}')
+    if record.get("trial") is not None and type(record["trial"]) is not int:
+        raise MessageError(f'"trial" should be a whole number, not {jsontext.brief(record["trial"])}')
+    said = read_messages(messages + (record.get("output") or [] if "messages" not in record else []))
+    if system := record.get("system") or record.get("instructions"):
+        said.insert(0, Said("system", text_of(system)))
+    tools = offered_tools(record.get("tools") or [])
+    tracer = Tracer({name: tool.parameters for name, tool in tools.items()})
+    tracer.conversation(said)
+    for step in tracer.finish().of(ModelCall):
+        step.model = step.model or (record.get("model") and str(record["model"]))
+    success = None if record.get("success") is None else bool(record["success"])
+    tags = [str(tag) for tag in listed(record.get("tags") or [])]
+    identity = str(record.get("id", spare_id))
+    return Conversation(identity, tracer.trace, record.get("trial"), success, tools=tools, tags=tags, metadata=record.get("metadata"))

@@ -1,0 +1,1 @@
+"""The user's files: agent.toml, prompts, tools, cases and waivers."""

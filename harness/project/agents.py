@@ -1,0 +1,211 @@
+"""Finds a project and loads its agents and their cases."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.errors import HarnessError, suggest
+from harness.files.reading import read_json, read_text, read_toml, refuse_conflict_markers, require_format, shown
+from harness.project.cases import ANY_TOOL, Case, Scenario, SharedMocks, load_case_file, plain
+from harness.project.config import AgentConfig, Guards, VariantSettings
+from harness.project.tools import Tool, load_tools
+from harness.project.validation import validate
+from harness.project.variants import Variant
+from harness.project.waivers import Waiver, load_waivers
+
+EXAMPLES_FORMAT = 1
+CASE_SUFFIXES = (".json", ".jsonl", ".jsonc")
+
+
+class Agent:
+    def __init__(self, root: Path, name: str) -> None:
+        self.name = name
+        self.folder = root / "agents" / name
+        self.cases_folder = root / "cases" / name
+        self.config_path = self.folder / "agent.toml"
+        self.config = validate(AgentConfig, read_toml(self.config_path), self.config_path)
+        tools_path = self.folder / "tools.json"
+        self.tools: dict[str, Tool] = load_tools(tools_path) if tools_path.exists() else {}
+        # An agent with its own code need not list its tools, and then no name can be called unknown.
+        self._knows_tools = tools_path.exists() or not (self.config.entry or self.config.command)
+        prompts = sorted(path for path in self.folder.glob("prompts/[!.]*") if path.suffix in (".md", ".txt"))
+        self._prompts = {path.stem: path for path in prompts}
+        self.variant_names = list({**self._prompts, **self.config.variants}) or ["default"]
+        self._require_tools([*self.config.mocks, *self.config.side_effects], self.config_path)
+
+    @property
+    def default(self) -> str:
+        if self.config.default is None and len(self.variant_names) > 1 and len(self._prompts) != 1:
+            raise HarnessError(
+                f"{shown(self.config_path)}: there are several variants ({', '.join(self.variant_names)}). "
+                f'Name one as in {self.name}@{self.variant_names[0]}, or set default = "{self.variant_names[0]}".'
+            )
+        return self.config.default or self.variant_names[0]
+
+    @cached_property
+    def waivers(self) -> list[Waiver]:
+        return load_waivers(self.folder)
+
+    def variant(self, name: str | None = None) -> Variant:
+        name = name or self.default
+        where = shown(self.config_path)
+        if name not in self.variant_names:
+            raise HarnessError(f'{where}: {self.name} has no variant "{name}".{suggest(name, self.variant_names)}')
+        if not re.fullmatch(r"\w[\w.+ -]*", name):
+            raise HarnessError(f'{where}: the variant name "{name}" names a folder, so keep to letters, digits and ._-')
+        settings = self._settings(name)
+        variant = Variant(
+            agent=self.name,
+            name=name,
+            folder=self.folder,
+            cassettes=self.cases_folder / "cassettes" / name,
+            config=self.config,
+            settings=settings,
+            prompt=self._prompt(name, settings),
+            tools=self.tools,
+            examples=self._examples(settings.guards),
+        )
+        if variant.built_in and not settings.model.name:
+            raise HarnessError(f'{where}: model: "name" is required')
+        self._check_guards(variant)
+        return variant
+
+    def _settings(self, name: str) -> VariantSettings:
+        own = self.config.variants.get(name)
+        if own is None:
+            return self.config
+        merged = {key: value for key, value in plain(self.config).items() if key in VariantSettings.model_fields}
+        changes = plain(own)
+        if "entry" in changes or "command" in changes:
+            merged |= {"entry": None, "command": None}
+        if own.model.name not in ("", self.config.model.name):
+            merged.pop("price", None)  # The agent's price is that of another model.
+        for key, value in changes.items():
+            merged[key] = merged.get(key, {}) | value if isinstance(value, dict) and key != "price" else value
+        return validate(VariantSettings, merged, self.config_path, f"variants.{name}")
+
+    def _prompt(self, name: str, settings: VariantSettings) -> str:
+        own = self.config.variants.get(name)
+        wanted = (own and own.prompt) or (name if name in self._prompts else settings.prompt)
+        if not wanted and self._prompts:
+            default = self.config.variants.get(self.config.default or "")
+            wanted = (default and default.prompt) or self.config.default
+            if wanted not in self._prompts and len(self._prompts) == 1:
+                wanted = next(iter(self._prompts))
+        if not wanted and not self._prompts:
+            if settings.entry or settings.command:
+                return ""
+            raise HarnessError(f"{shown(self.folder / 'prompts')}: no prompt found. Write one as v1.md.")
+        path = self._prompts.get(wanted or "") or self._prompts.get(Path(wanted or "").stem)
+        if path is None:
+            cause = f'no prompt "{wanted}"' if wanted else '"prompt" is required'
+            raise HarnessError(f"{shown(self.config_path)}: variants.{name}: {cause}.{suggest(wanted or '', self._prompts)}")
+        text = read_text(path)
+        refuse_conflict_markers(text, path)
+        return text.strip()
+
+    def _examples(self, guards: Guards) -> list[dict[str, Any]]:
+        if not guards.examples:
+            return []
+        path = self.folder / guards.examples
+        data = read_json(path)
+        examples = data.get("examples") if isinstance(data, dict) else None
+        if not isinstance(examples, list) or not all(isinstance(e, dict) and "text" in e for e in examples):
+            raise HarnessError(f"{shown(path)}: not a file of examples. Write one with `harness examples`.")
+        require_format(data, EXAMPLES_FORMAT, path)
+        return examples
+
+    def _check_guards(self, variant: Variant) -> None:
+        guards, where = variant.settings.guards, shown(self.config_path)
+        if not variant.built_in and guards.model_fields_set:
+            name = min(guards.model_fields_set)
+            raise HarnessError(f"{where}: guards.{name}: guards work in the built-in loop, not with entry or command")
+        fallback = guards.fallback or {}
+        self._require_tools(guards.allow_tools or (), self.config_path, "guards.allow_tools: ")
+        self._require_tools([*fallback, *fallback.values()], self.config_path, "guards.fallback: ")
+        if fallback and guards.max_retries is None:
+            raise HarnessError(f"{where}: guards.fallback: set guards.max_retries too, to say when it takes over")
+        for name in fallback.values():
+            if guards.allow_tools is not None and name not in guards.allow_tools:
+                raise HarnessError(f'{where}: guards.fallback: "{name}" is not in guards.allow_tools')
+
+    def _require_tools(self, names: Iterable[str], path: Path, place: str = "") -> None:
+        for name in names:
+            if self._knows_tools and name not in self.tools and name != ANY_TOOL and name not in self.config.safe_tools:
+                raise HarnessError(f'{shown(path)}: {place}unknown tool "{name}".{suggest(name, self.tools)}')
+
+    def case_files(self) -> list[Path]:
+        def below(folder: Path) -> Iterable[Path]:
+            for path in sorted(folder.iterdir()):
+                if path.name.startswith(".") or path.name == "cassettes":
+                    continue
+                if path.is_dir():
+                    yield from below(path)
+                elif path.suffix.lower() in CASE_SUFFIXES:
+                    yield path
+
+        return list(below(self.cases_folder)) if self.cases_folder.is_dir() else []
+
+    @cached_property
+    def scenarios(self) -> list[Scenario]:
+        found: dict[str, Scenario] = {}
+        if self.config.expect:
+            self._require_tools(self.config.expect.tools_named(), self.config_path, "expect: ")
+        for path in self.case_files():
+            for scenario in self.scenarios_in(path):
+                if first := found.get(scenario.id):
+                    raise HarnessError(f'{shown(path)}: duplicate id "{first.id}", first used in {shown(first.path)}')
+                found[scenario.id] = scenario
+        return list(found.values())
+
+    def scenarios_in(self, path: Path) -> list[Scenario]:
+        file = load_case_file(path)
+        self._require_tools(file.mocks, path, "mocks: ")
+        layers = (file.mocks, self.config.mocks)
+        shared = SharedMocks({tool: [r for m in layers for r in m.get(tool, ())] for m in layers for tool in m})
+        return [self.scenario(case, path, shared) for case in file.cases]
+
+    def scenario(self, case: Case, path: Path, shared: SharedMocks) -> Scenario:
+        named = [*case.mocks, *case.expect.tools_named()]
+        for turn in case.input:
+            named += [*(turn.confirms or ()), *(turn.expect.tools_named() if turn.expect else ())]
+        self._require_tools(named, path, f"case {case.id}: ")
+        return Scenario(case, path, shared, case.now or self.config.now, case.expect.over(self.config.expect))
+
+
+class Project:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.agent_names = sorted(path.parent.name for path in root.glob("agents/*/agent.toml"))
+        self._agents: dict[str, Agent] = {}
+
+    @classmethod
+    def search(cls, start: Path | str | None = None) -> "Project | None":
+        folder = Path(start or ".").resolve()
+        return next((project for project in map(cls, (folder, *folder.parents)) if project.agent_names), None)
+
+    @classmethod
+    def find(cls, start: Path | str | None = None) -> "Project":
+        if project := cls.search(start):
+            return project
+        raise HarnessError("no project here: no agents/*/agent.toml in this folder or above. `harness init` starts one.")
+
+    def agent(self, name: str) -> Agent:
+        if name not in self.agent_names:
+            raise HarnessError(f'no agent "{name}" in {shown(self.root / "agents")}.{suggest(name, self.agent_names)}')
+        if name not in self._agents:
+            self._agents[name] = Agent(self.root, name)
+        return self._agents[name]
+
+    def variant(self, label: str) -> Variant:
+        agent, _, name = label.partition("@")
+        return self.agent(agent).variant(name or None)
+
+    def variants(self, labels: Iterable[str]) -> list[Variant]:
+        """The named variants, or with no names every agent's default."""
+        wanted = list(labels) or [name for name in self.agent_names if not self.agent(name).config.only_when_named]
+        if not wanted:
+            raise HarnessError(f"every agent here is only_when_named. Name one: {', '.join(self.agent_names)}")
+        return list({variant.label: variant for variant in map(self.variant, wanted)}.values())

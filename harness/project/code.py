@@ -1,0 +1,48 @@
+"""Loads a function that agent.toml or a case names."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from functools import cache, reduce
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from harness.errors import HarnessError, suggest
+from harness.files.reading import shown
+from harness.text import jsontext
+
+
+def load_function(reference: str, folder: Path) -> Callable[..., Any]:
+    """ "file.py:name" in the agent's folder or the project's root, or "package.module:name"."""
+    source, _, name = reference.rpartition(":")
+    module = _module(source, folder)
+    try:
+        function: Callable[..., Any] = reduce(getattr, name.split("."), module)  # type: ignore[arg-type]
+    except AttributeError:
+        public = (key for key, value in vars(module).items() if callable(value) and not key.startswith("_"))
+        raise HarnessError(f'{source} has no function "{name}".{suggest(name, public)}') from None
+    return function
+
+
+def source_file(source: str, folder: Path) -> Path:
+    for path in (folder / source, folder.parent.parent / source):
+        if path.is_file():
+            return path
+    raise HarnessError(f"{shown(folder / source)}: no such file")
+
+
+@cache
+def _module(source: str, folder: Path) -> ModuleType:
+    root = folder.parent.parent
+    sys.path[:0] = [str(path) for path in (folder, root, root / "src") if path.is_dir() and str(path) not in sys.path]
+    if not source.endswith(".py"):
+        return importlib.import_module(source)
+    path = source_file(source, folder)
+    # Every agent may have a checks.py of its own.
+    spec = importlib.util.spec_from_file_location(f"{path.stem}_{jsontext.digest(str(path))}", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

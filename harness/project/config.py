@@ -1,0 +1,143 @@
+"""The model of agent.toml."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from harness.project.cases import Clock, Mocks
+from harness.project.expectations import Expect, Grounding
+from harness.project.schemas import Schema
+from harness.project.validation import Patterns, Strict, Texts
+
+Protocol = Literal["tools", "react", "json", "xml"]
+_CONNECTION_KEYS = {"name", "base_url", "api_key_env", "timeout_s", "retries", "extra_body"}
+
+
+class ModelSettings(Strict):
+    name: str = ""
+    base_url: str | None = Field(None, pattern=r"^https?://\S+$")
+    api_key_env: str | None = None
+    timeout_s: PositiveFloat = 120
+    retries: NonNegativeInt = 4
+    temperature: NonNegativeFloat | None = None
+    top_p: float | None = None
+    max_tokens: PositiveInt | None = None
+    max_completion_tokens: PositiveInt | None = None
+    seed: int | None = None
+    stop: list[str] | None = None
+    presence_penalty: float | None = None
+    frequency_penalty: float | None = None
+    reasoning_effort: str | None = None
+    parallel_tool_calls: bool | None = None
+    tool_choice: Any = None
+    response_format: dict[str, Any] | None = None
+    stream: bool | None = None
+    extra_body: dict[str, Any] = Field(default_factory=dict, description="Sent as it is, such as enable_thinking.")
+
+    def request_fields(self) -> dict[str, Any]:
+        """What goes into a request. The address, the key and the patience do not."""
+        return {"model": self.name, **self.model_dump(exclude=_CONNECTION_KEYS, exclude_none=True), **self.extra_body}
+
+
+class Price(Strict):
+    """USD per million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached: NonNegativeFloat | None = None
+    cache_write: NonNegativeFloat | None = None
+    note: str = ""
+
+
+class Judge(ModelSettings):
+    name: str
+    grounding: bool = Field(False, description="Also ask for a second opinion on fabrication.")
+    price: Price | None = None
+
+    def request_fields(self) -> dict[str, Any]:
+        fields = super().request_fields()
+        return {key: value for key, value in fields.items() if key not in ("grounding", "price")}
+
+
+class Guards(Strict):
+    max_tokens_total: PositiveInt | None = None
+    max_calls_per_tool: PositiveInt | None = None
+    max_retries: NonNegativeInt | None = None
+    fallback: dict[str, str] | None = None
+    nudge_repeats: bool = False
+    error_hints: bool = True
+    max_result_chars: PositiveInt | None = None
+    max_history_messages: PositiveInt | None = None
+    top_tools: PositiveInt | None = None
+    allow_tools: Texts | None = None
+    approval: bool = False
+    answer_schema: Schema | None = None
+    self_check: bool = False
+    grounding: bool = False
+    examples: str | None = Field(None, description="A file written by `harness examples`, in the agent's folder.")
+
+
+class Budget(Strict):
+    """Limits on the mean per case: `max` is absolute, `max_increase` a share of the baseline (0.2 is 20%)."""
+
+    max: NonNegativeFloat | None = None
+    max_increase: NonNegativeFloat | None = None
+
+
+class GateSettings(Strict):
+    alpha: float = Field(0.05, gt=0, lt=1, description="The most that all tests together may cry wolf.")
+    max_net_broken: NonNegativeInt = 2
+    min_pass_rate: float | None = Field(None, ge=0, le=1)
+    strict: bool = False
+    confirm_trials: int = Field(6, ge=1, le=6)
+    confirm_budget: PositiveInt | None = Field(None, description="Live runs of a case that --confirm may make.")
+    cost_usd: Budget | None = None
+    steps: Budget | None = None
+    latency_s: Budget | None = None
+
+
+class VariantSettings(Strict):
+    """What `[variants.NAME]` may change. Its tables are laid over the agent's, key by key."""
+
+    prompt: str | None = None
+    protocol: Protocol | None = None
+    entry: str | None = Field(None, pattern=r"^.+:[\w.]+$")
+    command: list[str] | None = Field(None, min_length=1)
+    max_steps: PositiveInt | None = None
+    trials: PositiveInt | None = None
+    model: ModelSettings = Field(default_factory=ModelSettings)
+    price: Price | None = None
+    guards: Guards = Field(default_factory=Guards)
+    params: dict[str, Any] = Field(default_factory=dict)
+    env: dict[str, str] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _model_by_name(cls, data: Any) -> Any:
+        if isinstance(data, dict) and isinstance(data.get("model"), str):
+            return {**data, "model": {"name": data["model"]}}
+        return data
+
+    @model_validator(mode="after")
+    def _one_way_in(self) -> Self:
+        if self.entry and self.command:
+            raise ValueError('give "entry" or "command", not both')
+        return self
+
+
+class AgentConfig(VariantSettings):
+    description: str = ""
+    default: str | None = None
+    only_when_named: bool = Field(False, description="Leave this agent out of commands that name no agent.")
+    now: Clock | None = None
+    concurrency: PositiveInt | None = None
+    timeout_s: PositiveFloat = Field(120, description="How long your own agent may take, waits for a provider aside.")
+    mask: Patterns = Field(default_factory=list, description="Regexes of text to ignore when matching requests.")
+    safe_tools: Texts = Field(default_factory=list)
+    side_effects: Texts = Field(default_factory=list)
+    mocks: Mocks = Field(default_factory=dict)
+    expect: Expect | None = None
+    grounding: Grounding = Field(default_factory=Grounding)
+    judge: Judge | None = None
+    gate: GateSettings = Field(default_factory=GateSettings)
+    variants: dict[str, VariantSettings] = Field(default_factory=dict)

@@ -1,0 +1,90 @@
+"""Matches a call's arguments against a pattern, for mocks and for expected calls alike."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from harness.errors import suggest
+from harness.text import folding, patterns
+
+OPERATORS = ("$equals", "$one_of", "$regex", "$contains", "$near", "$tolerance", "$any")
+
+
+def arguments_match(pattern: dict[str, Any], args: dict[str, Any]) -> bool:
+    """Every listed argument must be present and match. Others are free."""
+    return all(name in args and matches(wanted, args[name]) for name, wanted in pattern.items())
+
+
+def matches(wanted: Any, value: Any) -> bool:
+    """Plain values must be equal, where 1 is 1.0 but neither true nor "1". Operators may stand at any depth."""
+    if isinstance(wanted, dict):
+        if _is_operator(wanted):
+            return all(_holds(name, operand, value, wanted) for name, operand in wanted.items())
+        return isinstance(value, dict) and len(wanted) == len(value) and arguments_match(wanted, value)
+    if isinstance(wanted, list):
+        return isinstance(value, list) and len(wanted) == len(value) and all(map(matches, wanted, value))
+    return bool(wanted == value) and isinstance(wanted, bool) == isinstance(value, bool)
+
+
+def _is_operator(pattern: dict[str, Any]) -> bool:
+    return any(key.startswith("$") for key in pattern)
+
+
+def _holds(name: str, operand: Any, value: Any, pattern: dict[str, Any]) -> bool:
+    if name == "$equals":
+        return bool(operand == value)
+    if name == "$one_of":
+        return any(matches(option, value) for option in operand)
+    if name == "$regex":
+        return type(value) in (str, int, float) and patterns.search(operand, str(value))
+    if name == "$contains":
+        return isinstance(value, str) and folding.contains(value, operand)
+    if name == "$near":
+        margin = pattern.get("$tolerance", 0) + 1e-9
+        return type(value) in (int, float) and bool(operand - margin <= value <= operand + margin)
+    return name in ("$any", "$tolerance")
+
+
+def literal(pattern: Any) -> Any:
+    """A pattern that matches exactly this value, even if its keys look like operators."""
+    if isinstance(pattern, dict):
+        return {"$equals": pattern} if _is_operator(pattern) else {k: literal(v) for k, v in pattern.items()}
+    return [literal(item) for item in pattern] if isinstance(pattern, list) else pattern
+
+
+def _check(pattern: Any) -> None:
+    if isinstance(pattern, list):
+        for item in pattern:
+            _check(item)
+    elif isinstance(pattern, dict) and not _is_operator(pattern):
+        _check(list(pattern.values()))
+    elif isinstance(pattern, dict):
+        for name, operand in pattern.items():
+            _check_operator(name, operand)
+        if "$tolerance" in pattern and "$near" not in pattern:
+            raise ValueError('"$tolerance" goes with "$near"')
+
+
+def _check_operator(name: str, operand: Any) -> None:
+    if name not in OPERATORS:
+        raise ValueError(f'unknown matcher "{name}".{suggest(name, OPERATORS)}')
+    if name == "$one_of":
+        if not isinstance(operand, list) or not operand:
+            raise ValueError('"$one_of" takes a list of values')
+        _check(operand)
+    if name in ("$regex", "$contains") and not isinstance(operand, str):
+        raise ValueError(f'"{name}" takes text')
+    if name in ("$near", "$tolerance") and type(operand) not in (int, float):
+        raise ValueError(f'"{name}" takes a number')
+    if name == "$regex":
+        patterns.compiled(operand)
+
+
+def _checked(pattern: dict[str, Any]) -> dict[str, Any]:
+    for wanted in pattern.values():
+        if not isinstance(wanted, str):
+            _check(wanted)
+    return pattern
+
+
+ArgumentPattern = Annotated[dict[str, Any], AfterValidator(_checked)]

@@ -1,0 +1,63 @@
+"""JSON Schema validation, for tool arguments and structured answers."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from harness.text import jsontext
+
+
+@dataclass
+class Violation:
+    """A broken rule, free of the validating library's wording. `rule` is the schema's keyword."""
+
+    path: str
+    rule: str
+    limit: Any
+    value: Any
+
+
+@lru_cache(maxsize=512)
+def _validator(schema: bytes) -> Any:
+    import jsonschema_rs
+
+    return jsonschema_rs.validator_for(jsontext.loads(schema), validate_formats=False, offline=True)
+
+
+def checked(schema: dict[str, Any]) -> dict[str, Any]:
+    try:
+        _validator(jsontext.dumps(schema))
+    except Exception as error:  # The library raises several unrelated types.
+        raise ValueError(f"not a valid JSON Schema: {str(error).splitlines()[0]}") from None
+    return schema
+
+
+def violations(schema: dict[str, Any], value: Any) -> list[Violation]:
+    found = []
+    try:
+        errors = list(_validator(jsontext.dumps(schema)).iter_errors(value))
+    except ValueError:
+        return [Violation("", "encoding", None, value)]
+    for error in errors:
+        path, rule, detail = [str(part) for part in error.instance_path], error.kind.name, error.kind.as_dict()
+        if rule == "required":
+            found.append(Violation(".".join([*path, detail["property"]]), rule, None, None))
+        elif rule == "additionalProperties":
+            found += [Violation(".".join([*path, name]), rule, None, None) for name in detail["unexpected"]]
+        else:
+            found.append(Violation(".".join(path), rule, _at(schema, error.schema_path), error.instance))
+    return sorted(found, key=lambda violation: (violation.path, violation.rule))
+
+
+def _at(schema: Any, path: list[Any]) -> Any:
+    try:
+        for part in path:
+            schema = schema[part]
+    except (KeyError, IndexError, TypeError):
+        return None
+    return schema
+
+
+Schema = Annotated[dict[str, Any], AfterValidator(checked)]

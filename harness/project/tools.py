@@ -1,0 +1,78 @@
+"""Tool definitions, bare or in OpenAI's or Anthropic's wrapping."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from harness.errors import HarnessError
+from harness.files.reading import read_json, shown
+from harness.project.schemas import Schema
+from harness.project.validation import Filled, Strict, validate
+
+
+class Tool(Strict):
+    name: Filled
+    description: str = ""
+    parameters: Schema = Field(default_factory=lambda: {"type": "object", "properties": {}})
+    side_effect: bool = False
+    strict: bool | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _unwrap(cls, data: Any) -> Any:
+        return unwrapped(data) if isinstance(data, dict) else data
+
+    def definition(self) -> dict[str, Any]:
+        """What a model is told about it."""
+        told = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return told if self.strict is None else {**told, "strict": self.strict}
+
+    def positional(self) -> list[str]:
+        return positional_names(self.parameters)
+
+
+def unwrapped(data: dict[str, Any]) -> dict[str, Any]:
+    inner = data["function"] if isinstance(data.get("function"), dict) else {}
+    merged = {**data, **inner}
+    return {
+        "parameters" if key in ("input_schema", "inputSchema") else key: value
+        for key, value in merged.items()
+        if key not in ("type", "function", "cache_control") and value is not None
+    }
+
+
+def positional_names(schema: dict[str, Any]) -> list[str]:
+    """The parameters that unnamed arguments fill, required ones first."""
+    required = list(schema.get("required", ()))
+    return required + [name for name in schema.get("properties", ()) if name not in required]
+
+
+def offered_tools(definitions: list[Any]) -> dict[str, Tool]:
+    """Tools as a request or a log lists them. A provider's built-in tools and extra keys are passed over."""
+    tools = {}
+    for item in (unwrapped(item) for item in definitions if isinstance(item, dict)):
+        known = {key: value for key, value in item.items() if key in Tool.model_fields}
+        for attempt in (known, {**known, "parameters": {}}):
+            try:
+                tool = Tool.model_validate(attempt)
+            except ValueError:
+                continue
+            tools[tool.name] = tool
+            break
+    return tools
+
+
+def load_tools(path: Path) -> dict[str, Tool]:
+    data = read_json(path)
+    if isinstance(data, dict):
+        data = data.get("tools", [data])
+    if not isinstance(data, list):
+        raise HarnessError(f"{shown(path)}: should be a list of tools")
+    tools: dict[str, Tool] = {}
+    for index, item in enumerate(data):
+        tool = validate(Tool, item, path, f"[{index}]")
+        if tool.name in tools:
+            raise HarnessError(f'{shown(path)}: [{index}]: the tool "{tool.name}" is defined twice')
+        tools[tool.name] = tool
+    return tools

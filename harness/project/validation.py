@@ -1,0 +1,112 @@
+"""Turns pydantic's errors into messages that name the file, the place and the cause."""
+
+import typing
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from harness.errors import HarnessError, suggest
+from harness.files.reading import read_text, shown
+from harness.text import jsontext, patterns
+
+M = TypeVar("M", bound=BaseModel)
+MAX_REPORTED = 8
+
+
+class Strict(BaseModel):
+    """A part of a user's file. An unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True, populate_by_name=True, allow_inf_nan=False)
+
+
+def listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if type(value) in (int, float) else value
+
+
+def _check_pattern(pattern: str) -> str:
+    patterns.compiled(pattern)
+    return pattern
+
+
+def _check_filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be empty")
+    return text
+
+
+Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float)]
+Filled = Annotated[Text, AfterValidator(_check_filled)]
+Texts = Annotated[list[Filled], BeforeValidator(listed, json_schema_input_type=list[str | float] | str | float)]
+Patterns = Annotated[
+    list[Annotated[str, AfterValidator(_check_pattern)]],
+    BeforeValidator(listed, json_schema_input_type=list[str] | str),
+]
+
+
+def validate(model: type[M], data: Any, path: Path | str, place: str = "") -> M:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problems = [_describe(model, data, dict(item), path, place) for item in error.errors()[:MAX_REPORTED]]
+        raise HarnessError("\n".join(problems)) from None
+
+
+def _describe(model: type[BaseModel], data: Any, error: dict[str, Any], path: Path | str, place: str) -> str:
+    location = list(error["loc"])
+    landmarks = [part for part in location if isinstance(part, str)]
+    if error["type"] == "extra_forbidden":
+        key = str(location.pop())
+        cause = f'unknown key "{key}".{suggest(key, _keys_at(model, location))}'
+    elif error["type"] == "missing":
+        cause = f'"{location.pop()}" is required'
+    elif error["type"] == "value_error":
+        cause = str(error["ctx"]["error"])
+    else:
+        wanted = "Input should be an object" if error["type"] in ("model_type", "dict_type") else error["msg"]
+        cause = f"{wanted.replace('Input should', 'should')}, not {jsontext.brief(error['input'], 50)}"
+    where = place
+    for part in location:
+        data = _child(data, part)
+        where += f"[{part}]" if isinstance(part, int) else f".{part}" if where else part
+        if isinstance(part, int) and isinstance(data, dict) and isinstance(data.get("id"), str):
+            where += f" ({data['id']})"
+            landmarks = [f'"{data["id"]}"', *landmarks[1:]]
+    return f"{shown(path)}{_line_of(path, landmarks)}: {where + ': ' if where else ''}{cause}"
+
+
+def _child(data: Any, part: str | int) -> Any:
+    try:
+        return data[part]
+    except (KeyError, IndexError, TypeError):
+        return None
+
+
+def _line_of(path: Path | str, landmarks: list[str]) -> str:
+    """The line reached by finding each key after the one before; the parsers keep no positions."""
+    if not landmarks or not str(path).endswith((".json", ".toml")) or not Path(path).is_file():
+        return ""
+    text, position = read_text(path), 0
+    for landmark in landmarks:
+        quoted = text.find(f'"{landmark}"', position)
+        position = quoted if quoted >= 0 else text.find(landmark, position)
+        if position < 0:
+            return ""
+    return f", line {text.count(chr(10), 0, position) + 1}"
+
+
+def _keys_at(model: type[BaseModel], location: list[str | int]) -> list[str]:
+    for part in location:
+        if isinstance(part, str) and part in model.model_fields:
+            model = _model_in(model.model_fields[part].annotation) or model
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
+def _model_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_in, typing.get_args(annotation))), None)

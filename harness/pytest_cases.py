@@ -1,0 +1,156 @@
+"""The working part of the pytest plugin."""
+
+import io
+import re
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from harness.api.engine import Options, assemble, evaluator
+from harness.api.evaluating import Evaluator
+from harness.errors import HarnessError
+from harness.project.agents import Agent, Project
+from harness.project.cases import Scenario
+from harness.project.variants import Variant
+from harness.reporting.screen import Screen
+from harness.reporting.terminal_trace import show_trace
+from harness.results.commands import rerun
+from harness.results.run import Run
+from harness.results.runfile import run_from, run_pieces
+from harness.results.shards import join
+from harness.running.trials import Trial
+from harness.text import jsontext
+
+_PYTESTS_OWN_MARKS = ("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings")
+
+
+class CaseFailedError(Exception):
+    """The agent failed the case."""
+
+
+class CaseIncompleteError(Exception):
+    """The case is stale or errored, which no waiver excuses."""
+
+
+class CasePlugin:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._projects: dict[Path, Project] = {}
+        self._evaluators: dict[bool, Evaluator] = {}
+        self._cleanup = ExitStack()
+        self._parts: list[tuple[list[Any], Run]] = []
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        return True if collection_path.name == "cassettes" and collection_path.parent.parent.name == "cases" else None
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.File | None:
+        folder = next((folder for folder in file_path.parents if folder.parent.name == "cases"), None)
+        if folder is None or not file_path.suffix.startswith(".json") or file_path.name.startswith("."):
+            return None
+        root = folder.parent.parent
+        project = self._projects.setdefault(root, Project(root))
+        if folder.name not in project.agent_names:
+            return None
+        return CaseFileCollector.from_parent(parent, path=file_path, plugin=self, project=project, agent=folder.name)
+
+    def variants(self, project: Project, agent: Agent) -> list[Variant]:
+        if named := self._config.getoption("harness_variant"):
+            return [variant for variant in project.variants(named) if variant.agent == agent.name]
+        asked_for = any(agent.cases_folder in (path := Path(arg.split("::")[0]).resolve(), *path.parents) for arg in self._config.args)
+        return [] if agent.config.only_when_named and not asked_for else [agent.variant()]
+
+    def evaluator(self, variant: Variant) -> Evaluator:
+        if variant.built_in not in self._evaluators:
+            options = Options(self._config.getoption("harness_record"))
+            self._evaluators[variant.built_in] = self._cleanup.enter_context(evaluator([variant], options))
+        return self._evaluators[variant.built_in]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+        report = yield
+        if isinstance(item, CaseItem) and call.when == "call" and item.run and self._config.getoption("harness_out"):
+            # xdist carries a report's attributes from the worker to the controller.
+            report.harness_part = [item.place, b"".join(run_pieces(item.run)).decode()]
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if part := getattr(report, "harness_part", None):
+            run = run_from(jsontext.loads(part[1]), report.nodeid)
+            self._parts.append(([[*part[0], result.trial] for result in run.results], run))
+
+    def pytest_sessionfinish(self) -> None:
+        self._cleanup.close()
+        if (path := self._config.getoption("harness_out")) and not hasattr(self._config, "workerinput"):
+            join(self._parts).save(self._config.invocation_params.dir / path)
+
+
+class CaseFileCollector(pytest.File):
+    def __init__(self, *, plugin: CasePlugin, project: Project, agent: str, **rest: Any) -> None:
+        super().__init__(**rest)
+        self._plugin, self._project, self._agent = plugin, project, agent
+
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            agent = self._project.agent(self._agent)
+            variants = self._plugin.variants(self._project, agent)
+            scenarios = [(n, s) for n, s in enumerate(agent.scenarios) if s.path == self.path] if variants else []
+            waivers = agent.waivers
+        except HarnessError as error:
+            raise self.CollectError(str(error)) from None
+        for rank, variant in enumerate(variants):
+            for index, scenario in scenarios:
+                name = scenario.id + (f"[{variant.name}]" if len(variants) > 1 else "")
+                item = CaseItem.from_parent(self, name=re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", name))
+                item.plugin, item.agent, item.variant, item.scenario = self._plugin, agent, variant, scenario
+                item.place = [agent.name, rank, index]
+                for tag in [*scenario.case.tags, *["critical"] * scenario.case.critical]:
+                    mark = re.sub(r"\W", "_", tag).lstrip("_")
+                    mark = f"tag_{mark}" if mark in _PYTESTS_OWN_MARKS or not mark else mark
+                    self._register(mark)
+                    item.add_marker(mark)
+                for waiver in waivers:
+                    if waiver.covers("failure", scenario.id, variant.name):
+                        item.add_marker(pytest.mark.xfail(reason=waiver.reason, raises=CaseFailedError, strict=False))
+                yield item
+
+    def _register(self, mark: str) -> None:
+        if (line := f"{mark}: a tag of agent cases") not in self.config.getini("markers"):
+            self.config.addinivalue_line("markers", line)
+
+
+class CaseItem(pytest.Item):
+    plugin: CasePlugin
+    agent: Agent
+    variant: Variant
+    scenario: Scenario
+    place: list[Any]
+    run: Run | None = None
+
+    def runtest(self) -> None:
+        using = self.plugin.evaluator(self.variant)
+        trials = [Trial(self.variant, self.scenario, number) for number in range(self.variant.settings.trials or 1)]
+        self.run = assemble(trials, list(map(using.evaluate, trials)), [self.variant], {self.agent.name: self.agent}, using)
+        if any(result.incomplete for result in self.run.results):
+            raise CaseIncompleteError(self._account(self.run))
+        if any(result.status == "failed" for result in self.run.results):
+            raise CaseFailedError(self._account(self.run))
+        if not any(result.scored for result in self.run.results):
+            pytest.skip(f"unchecked: {'; '.join(self.run.results[0].unchecked) or self.run.results[0].reason}")
+
+    def _account(self, run: Run) -> str:
+        text = io.StringIO()
+        for result in run.results:
+            if result.status != "passed":
+                show_trace(Screen(text), result)
+        Screen(text).line(f"Run it alone: {rerun(run.results)}")
+        return text.getvalue().rstrip()
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        ours = isinstance(excinfo.value, CaseFailedError | CaseIncompleteError | HarnessError)
+        return str(excinfo.value) if ours else super().repr_failure(excinfo, style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"{self.variant.label} {self.name}"

@@ -1,0 +1,1 @@
+"""Cassettes, the live client and the loopback recorder."""

@@ -1,0 +1,163 @@
+"""The cassette file: what happened in one trial of one case, and never a score."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.errors import HarnessError
+from harness.files.reading import NewerFormatError, decode, parse_json, read_bytes, require_format, shown
+from harness.files.writing import safe_name, write_json
+from harness.replay import delta
+from harness.replay.exchange import Exchange, IncompleteError, StaleError
+from harness.text import jsontext
+from harness.trace import EVENT_TYPES, Event, ModelCall, System, ToolResult, Trace, build
+from harness.wire import apis
+from harness.wire.steps import FROM_REPLY, fill_from_reply
+
+CASSETTE_FORMAT = 1
+PURPOSES = ("run", "confirm", "stress", "judge")
+_BASES_TRIED = 8
+_DAMAGE = (*apis.SHAPE_ERRORS, ValueError)
+
+
+def cassette_path(folder: Path | str, case: str, trial: int, purpose: str = "run") -> str:
+    subfolder = "" if purpose == "run" else purpose + os.sep
+    return f"{folder}{os.sep}{subfolder}{safe_name(case)}{f'.{trial}' if trial else ''}.json"
+
+
+@dataclass
+class Cassette:
+    """`data` is the file's JSON. Its `made_from` holds digests of the variant and of the case's stimulus."""
+
+    data: dict[str, Any]
+    path: str = field(default="", compare=False)
+
+    @classmethod
+    def of(cls, header: dict[str, Any], trace: Trace, exchanges: list[Exchange]) -> "Cassette":
+        stored = [_stored(exchange, exchanges[:index]) for index, exchange in enumerate(exchanges)]
+        prompt = _system_prompt(stored)
+        events = [_compact(event, prompt) for event in trace.events]
+        body = {"now": trace.now, "stop": trace.stop, "events": events, "exchanges": stored}
+        # Parsed back, so that the seal is that of the file as it will be read.
+        cassette = cls(jsontext.loads(jsontext.dumps({"format": CASSETTE_FORMAT, **header, "seal": "", **body})))
+        cassette.data["seal"] = cassette.content_digest()
+        return cassette
+
+    @classmethod
+    def load(cls, path: str) -> "Cassette":
+        """Raises StaleError if it is missing or damaged, so that it costs only its case."""
+        try:
+            with open(path, "rb") as file:
+                data = jsontext.loads(file.read())
+        except FileNotFoundError:
+            raise StaleError("there is no recording") from None
+        except (OSError, ValueError):
+            try:
+                data = parse_json(decode(read_bytes(path), path), path)
+            except HarnessError as error:
+                raise StaleError(f"the recording is unreadable: {error}") from None
+        try:
+            require_format(data, CASSETTE_FORMAT, path)
+            if not (isinstance(data["exchanges"], list) and isinstance(data["made_from"], dict) and data["case"]):
+                raise TypeError
+        except NewerFormatError as error:
+            raise IncompleteError(str(error)) from None
+        except (HarnessError, *_DAMAGE):
+            raise StaleError(f"the recording is unreadable: {shown(path)}: not a cassette") from None
+        return cls(data, path)
+
+    def save(self, path: str) -> None:
+        write_json(path, self.data)
+
+    def content_digest(self) -> str:
+        return jsontext.digest([self.data.get(key) for key in ("now", "stop", "events", "exchanges")])
+
+    @property
+    def intact(self) -> bool:
+        """Whether it is as it was recorded, and not edited or merged by line."""
+        return self.data.get("seal") == self.content_digest()
+
+    @property
+    def made_from(self) -> dict[str, str]:
+        made_from: dict[str, str] = self.data["made_from"]
+        return made_from
+
+    @cached_property
+    def exchanges(self) -> list[Exchange]:
+        found: list[Exchange] = []
+        try:
+            for item in self.data["exchanges"]:
+                request = delta.apply(found[item["base"]].request, item["delta"]) if "delta" in item else item["request"]
+                found.append(Exchange(item["api"], request, _response(item), item.get("at"), item.get("latency_s")))
+        except _DAMAGE:
+            raise self._damaged() from None
+        return found
+
+    def trace(self) -> Trace:
+        """Rebuilt from this file alone."""
+        try:
+            return self._trace()
+        except _DAMAGE:
+            raise self._damaged() from None
+
+    def _trace(self) -> Trace:
+        stored = self.data["exchanges"]
+        trace = Trace(stop=self.data["stop"], now=self.data["now"])
+        for item in self.data["events"]:
+            event = trace.add(build(EVENT_TYPES.get(item["type"], Event), item))
+            if type(event) is ModelCall and event.exchange is not None:
+                exchange = stored[event.exchange]
+                fill_from_reply(event, apis.read_reply(exchange["api"], _response(exchange)))
+                event.at, event.latency_s = exchange.get("at"), exchange.get("latency_s")
+            elif type(event) is ToolResult and "text" not in item:
+                event.text = jsontext.as_text(event.value)
+            elif type(event) is System and "text" not in item:
+                event.text = _system_prompt(stored) or ""
+        return trace
+
+    def _damaged(self) -> StaleError:
+        return StaleError(f"the recording is unreadable: {shown(self.path)}: a part of it is missing or damaged")
+
+
+def _response(stored: dict[str, Any]) -> Any:
+    return stored["stream"] if "stream" in stored else stored["response"]
+
+
+def _system_prompt(stored: list[dict[str, Any]]) -> str | None:
+    said = apis.APIS[stored[0]["api"]].read_request(stored[0]["request"]) if stored else []
+    return said[0].text if said and said[0].role == "system" else None
+
+
+def _stored(exchange: Exchange, earlier: list[Exchange]) -> dict[str, Any]:
+    request: dict[str, Any] = {"request": exchange.request}
+    size = len(jsontext.dumps(request))
+    # Sub-agents interleave, so the best base is not always the last request.
+    for base in range(len(earlier) - 1, max(-1, len(earlier) - 1 - _BASES_TRIED), -1):
+        candidate = {"base": base, "delta": delta.between(earlier[base].request, exchange.request)}
+        candidate_size = len(jsontext.dumps(candidate))
+        if candidate_size < size:
+            good_enough = candidate_size < size / 2
+            request, size = candidate, candidate_size
+            if good_enough:
+                break
+    response = {"stream" if isinstance(exchange.response, list) else "response": exchange.response}
+    return {"api": exchange.api, "at": exchange.at, "latency_s": exchange.latency_s, **request, **response}
+
+
+_DEFAULTS = {kind: vars(kind()) for kind in EVENT_TYPES.values()}
+
+
+def _compact(event: Event, prompt: str | None) -> dict[str, Any]:
+    """An event without what its place or its exchange already says."""
+    implied = ["id", "turn", "step"]
+    kept = {"type": event.type}
+    if isinstance(event, ModelCall):
+        implied += [*FROM_REPLY, "at", "latency_s", "cost_usd"]
+    elif isinstance(event, ToolResult | System):
+        implied.append("text")
+        if event.text != (jsontext.as_text(event.value) if isinstance(event, ToolResult) else prompt):
+            kept["text"] = event.text
+    defaults = _DEFAULTS[type(event)]
+    return kept | {k: v for k, v in vars(event).items() if k not in implied and not delta.same(v, defaults[k])}

@@ -1,0 +1,94 @@
+"""Strict replay: a request gets the response recorded for exactly that request, or the case is stale."""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from os.path import commonprefix
+from typing import Any
+
+from harness.replay.exchange import Exchange, StaleError
+from harness.text import jsontext, patterns, secrets
+
+_ABSENT = object()
+_SHOWN_DIFFERENCES = 3
+
+
+class Player:
+    def __init__(self, exchanges: list[Exchange], masks: Sequence[str] = ()) -> None:
+        self._masks = masks
+        self._unplayed = [(self._masked(exchange.request), exchange) for exchange in exchanges]
+        self._total = len(exchanges)
+        self._lock = threading.Lock()
+
+    def send(self, api: str, request: dict[str, Any], headers: Mapping[str, str] | None = None) -> Exchange:
+        wanted = self._masked(request)
+        with self._lock:
+            exchange = self._take(api, wanted) or self._take(api, _each_string(wanted, secrets.without_keys))
+            if exchange is None:
+                raise StaleError(self._explain(api, wanted))
+            return exchange
+
+    def _take(self, api: str, wanted: Any) -> Exchange | None:
+        for index, (recorded, exchange) in enumerate(self._unplayed):
+            if exchange.api == api and recorded == wanted:
+                return self._unplayed.pop(index)[1]
+        return None
+
+    def require_all_played(self) -> None:
+        if self._unplayed:
+            made = self._total - len(self._unplayed)
+            raise StaleError(f"the agent made {made} model calls, and the recording has {self._total}")
+
+    def _masked(self, value: Any) -> Any:
+        for mask in self._masks:
+            value = _each_string(value, lambda text, mask=mask: patterns.replace(mask, "<masked>", text))
+        return value
+
+    def _explain(self, api: str, wanted: Any) -> str:
+        number = self._total - len(self._unplayed) + 1
+        if not self._unplayed:
+            return f"the agent made model call {number}, and the recording has only {self._total}"
+        candidates = [list(_differences(recorded, wanted, "")) for recorded, _ in self._unplayed[:8]]
+        nearest = min(candidates, key=len) or [f"the API: was {self._unplayed[0][1].api}, now {api}"]
+        more = [f"and {len(nearest) - _SHOWN_DIFFERENCES} more"] if len(nearest) > _SHOWN_DIFFERENCES else []
+        lines = [f"model call {number} differs from the recording:", *nearest[:_SHOWN_DIFFERENCES], *more]
+        return secrets.without_keys("\n  ".join(lines))
+
+
+def _each_string(value: Any, change: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _each_string(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_each_string(item, change) for item in value]
+    if type(value) is int:  # An id or a timestamp may be a number.
+        changed = change(str(value))
+        return value if changed == str(value) else changed
+    return change(value) if isinstance(value, str) else value
+
+
+def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
+    if old == new:
+        return
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in {**old, **new}:
+            yield from _differences(old.get(key, _ABSENT), new.get(key, _ABSENT), f"{path}.{key}" if path else key)
+    elif isinstance(old, list) and isinstance(new, list):
+        for index in range(max(len(old), len(new))):
+            was, now = (items[index] if index < len(items) else _ABSENT for items in (old, new))
+            yield from _differences(was, now, f"{path}[{index}]{_name_of(now)}")
+    else:
+        yield f"{path}: {describe_change(old, new)}"
+
+
+def _name_of(item: Any) -> str:
+    if not isinstance(item, dict):
+        return ""
+    name = item.get("role") or (item["function"] if isinstance(item.get("function"), dict) else item).get("name")
+    return f" ({ {'system': 'system prompt', 'tool': 'tool result'}.get(name, name) })" if isinstance(name, str) else ""
+
+
+def describe_change(old: Any, new: Any) -> str:
+    if isinstance(old, str) and isinstance(new, str):
+        start = max(0, len(commonprefix([old, new])) - 30)
+        old, new = (("…" if start else "") + text[start:] for text in (old, new))
+    was, now = ("absent" if value is _ABSENT else jsontext.brief(value, 140) for value in (old, new))
+    return f"was {was}, now {now}"

@@ -1,0 +1,109 @@
+"""Our cassettes in plain vcrpy: a serializer, a UTF-8 persister, and a matcher on the whole request."""
+
+import gzip
+import zlib
+from pathlib import Path
+from typing import Any
+
+from harness.files.reading import parse_json, read_text, require_format
+from harness.files.writing import write_atomic
+from harness.replay.cassette import CASSETTE_FORMAT, Cassette
+from harness.replay.exchange import Exchange, parse_body
+from harness.text import jsontext
+from harness.wire.apis import APIS, api_at
+from harness.wire.tracer import trace_exchanges
+
+# A cassette keeps no host, so plain vcrpy is given each API's usual one.
+_HOSTS = {"chat": "https://api.openai.com/v1", "responses": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+
+
+def exchanges_in(interactions: list[dict[str, Any]]) -> list[Exchange]:
+    """The successful model calls among a vcrpy cassette's interactions. No header is kept."""
+    found = []
+    for item in interactions:
+        request, response = item["request"], item["response"]
+        api = api_at(request["uri"])
+        status = response.get("status_code") or response["status"]["code"]
+        if api and status == 200:
+            sent = request.get("parsed_body") or jsontext.loads(_unpacked(request["body"]))
+            body = response.get("parsed_body") or parse_body(_unpacked(response.get("content") or response["body"]))
+            found.append(Exchange(api, sent, body))
+    return found
+
+
+def _unpacked(body: Any) -> str | bytes:
+    data: str | bytes = body["string"] if isinstance(body, dict) else body
+    if isinstance(data, bytes) and data[:1] in (b"\x1f", b"\x78"):
+        return gzip.decompress(data) if data[:1] == b"\x1f" else zlib.decompress(data)
+    return data
+
+
+class Serializer:
+    """For `VCR.register_serializer`."""
+
+    @staticmethod
+    def deserialize(text: str) -> dict[str, Any]:
+        data = parse_json(text.lstrip("\ufeff"), "the cassette")
+        require_format(data, CASSETTE_FORMAT, "the cassette")
+        return {"version": 1, "interactions": [_interaction(exchange) for exchange in Cassette(data).exchanges]}
+
+    @staticmethod
+    def serialize(cassette: dict[str, Any]) -> str:
+        exchanges = exchanges_in(cassette["interactions"])
+        trace = trace_exchanges((exchange.api, exchange.request, exchange.reply) for exchange in exchanges)
+        header = {"purpose": "run", "case": "vcrpy", "trial": 0, "made_from": {}}
+        return jsontext.pretty(Cassette.of(header, trace, exchanges).data) + "\n"
+
+
+def _interaction(exchange: Exchange) -> dict[str, Any]:
+    content_type, body = exchange.body()
+    return {
+        "request": {
+            "method": "POST",
+            "uri": _HOSTS[exchange.api] + APIS[exchange.api].PATH,
+            "body": jsontext.dumps(exchange.request).decode(),
+            "headers": {"Content-Type": ["application/json"]},
+        },
+        "response": {
+            "status": {"code": 200, "message": "OK"},
+            "headers": {"Content-Type": [content_type]},
+            "body": {"string": body.decode()},
+        },
+    }
+
+
+class Persister:
+    """For `VCR.register_persister`: vcrpy's own follows the locale, and fails on Chinese under an ASCII one."""
+
+    @staticmethod
+    def load_cassette(path: str, serializer: Any) -> Any:
+        from vcr.persisters.filesystem import CassetteNotFoundError
+        from vcr.serialize import deserialize
+
+        if not Path(path).is_file():
+            raise CassetteNotFoundError
+        return deserialize(read_text(path), serializer)
+
+    @staticmethod
+    def save_cassette(path: str, cassette: Any, serializer: Any) -> None:
+        from vcr.serialize import serialize
+
+        write_atomic(path, serialize(cassette, serializer))
+
+
+def same_request(one: Any, other: Any) -> bool:
+    """vcrpy's default matchers ignore the body, and would replay an old answer after a prompt edit."""
+    api = api_at(one.uri)
+    return api is not None and api == api_at(other.uri) and jsontext.loads(one.body) == jsontext.loads(other.body)
+
+
+def make_vcr(**options: Any) -> Any:
+    """A `vcr.VCR` that reads and writes this project's cassettes. `options` go to vcrpy."""
+    import vcr
+
+    defaults = {"serializer": "harness", "match_on": ["harness"], "record_mode": "none", "decode_compressed_response": True}
+    recorder = vcr.VCR(**(defaults | options))
+    recorder.register_serializer("harness", Serializer)
+    recorder.register_persister(Persister)
+    recorder.register_matcher("harness", same_request)
+    return recorder

@@ -1,0 +1,63 @@
+"""Figures and untrusted text, made fit to show."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+# Control characters, and the marks that reorder text or are illegal in XML.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+SCORE_TITLES = {
+    "pass_rate": "Pass rate",
+    "success": "Task success",
+    "tool_calls": "Tool calls",
+    "steps": "Steps",
+    "grounded": "Grounded",
+    "cost": "Cost",
+}
+
+
+def inert(text: str) -> str:
+    """With each control character spelt out, so that a terminal shows it and does not obey it."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    flat = " ".join(inert(text[: limit * 4]).split())
+    return flat if len(flat) <= limit else flat[: limit - 1] + "…"
+
+
+def width(text: str) -> int:
+    return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+
+
+def percent(rate: float | None) -> str:
+    if rate is None:
+        return "–"
+    # One failure in a thousand must not read as 100%.
+    return f"{rate:.1%}" if 0 < rate < 0.01 or 0.99 < rate < 1 else f"{rate:.0%}"
+
+
+def points(difference: float | None) -> str:
+    return "–" if difference is None else "0" if abs(difference) < 5e-4 else f"{difference * 100:+.{int(abs(difference) < 0.01)}f}"
+
+
+def interval(bounds: Sequence[float] | None, *, signed: bool = False) -> str:
+    if not bounds:
+        return ""
+    return f"{bounds[0] * 100:+.0f} to {bounds[1] * 100:+.0f}" if signed else f"{bounds[0] * 100:.0f}–{bounds[1] * 100:.0f}"
+
+
+def money(usd: float | None) -> str:
+    return "unknown" if usd is None else f"${usd:,.2f}" if usd >= 1 else f"${usd:.4f}" if usd >= 0.001 or not usd else f"${usd:.6f}"
+
+
+def number(value: float | None, unit: str = "") -> str:
+    return "–" if value is None else f"{value:,.{0 if value >= 100 or value == int(value) else 2}f}{unit}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Sequence[str], limit: int = 12) -> str:
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")

@@ -1,0 +1,96 @@
+"""The tables of a comparison, as text that the terminal, Markdown and HTML share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from harness.comparing.comparison import Comparison
+from harness.comparing.gate import Decision
+from harness.comparing.pairing import CHANGES, Pair
+from harness.reporting.display import SCORE_TITLES, interval, money, number, percent, points
+from harness.results.run import Result
+
+CHANGE_TITLES = {change: change.replace("_", " ") for change in CHANGES}
+
+
+def _rate(side: dict[str, Any], enforced: bool) -> str:
+    return percent(side["rate"]) + (f" ({interval(side['interval'])})" if side["interval"] else "") + " guarded" * enforced
+
+
+def score_rows(comparison: Comparison) -> list[list[str]]:
+    rows = [["", comparison.a_name, comparison.b_name, "Difference (95%)"]]
+    for name, score in comparison.scores.items():
+        difference = points(score["difference"]) + (f" ({interval(score['interval'], signed=True)})" if score["interval"] else "")
+        rows.append([SCORE_TITLES.get(name, name), *(_rate(score[side], side in score["enforced"]) for side in "ab"), difference])
+    return rows
+
+
+def figure_rows(sides: Sequence[dict[str, Any]]) -> list[list[str]]:
+    """A row for each figure that some side knows."""
+    most = min(len(side["pass_hat_k"]) for side in sides)
+    rows = [
+        [title.format(k), *(f"{side[key][str(k)]:.3f}" for side in sides)]
+        for title, key in (("pass@{}", "pass_at_k"), ("pass^{}", "pass_hat_k"))
+        for k in range(2, most + 1)
+    ]
+    for title, keys, show in (
+        ("Steps, mean", ["steps_mean"], number),
+        ("Steps, P50 / P99", ["steps_p50", "steps_p99"], number),
+        ("Malformed replies", ["malformed_rate"], percent),
+        ("Tokens a case, in / out", ["input_tokens_mean", "output_tokens_mean"], number),
+        ("Cost, total", ["cost_usd"], money),
+        ("Cost per success", ["cost_per_success_usd"], money),
+        ("Judge's cost", ["judge_cost_usd"], money),
+        ("Latency, P50 / P99", ["latency_p50_s", "latency_p99_s"], lambda value: number(value and round(value, 2), " s")),
+    ):
+        if any(side[keys[0]] is not None for side in sides):
+            rows.append([title, *(" / ".join(show(side[key]) for key in keys) for side in sides)])
+    if any(side["guard_acts"] for side in sides):
+        rows.append(["Times a guard acted", *(str(sum(side["guard_acts"].values())) for side in sides)])
+    return rows
+
+
+def variant_rows(comparisons: Sequence[Comparison]) -> list[list[str]]:
+    """Several variants against the first."""
+    first = comparisons[0]
+    rows = [["", first.a_name, *(comparison.b_name for comparison in comparisons)]]
+    for name, score in first.scores.items():
+        sides = [(score, "a"), *((comparison.scores[name], "b") for comparison in comparisons)]
+        rows.append([SCORE_TITLES.get(name, name), *(percent(s[k]["rate"]) + " guarded" * (k in s["enforced"]) for s, k in sides)])
+    passing = [comparison.scores["pass_rate"] for comparison in comparisons]
+    rows.append(["Pass rate difference (95%)", "", *(f"{points(s['difference'])} ({interval(s['interval'], signed=True)})" for s in passing)])
+    rows.append(["Fixed / broke", "", *(f"{len(comparison.fixed)} / {len(comparison.broke)}" for comparison in comparisons)])
+    return rows + figure_rows([first.figures[0], *(comparison.figures[1] for comparison in comparisons)])
+
+
+def tag_rows(comparison: Comparison) -> list[list[str]]:
+    return [
+        [tag, str(part["cases"]), percent(part["a"]), percent(part["b"]), str(part["fixed"]), str(part["broke"])]
+        for tag, part in comparison.tags.items()
+    ]
+
+
+def change_counts(comparison: Comparison) -> str:
+    counts = {change: len(comparison.cases(change)) for change in ("fixed", "broke", "changed", "same", *CHANGES)}
+    return ", ".join(f"{n} {CHANGE_TITLES[change]}" for change, n in counts.items() if n or change in ("fixed", "broke"))
+
+
+def worst(results: list[Result]) -> Result | None:
+    """The trial that says most about a case: one that failed, if any did."""
+    order = ("failed", "error", "stale", "unchecked", "passed")
+    return min(results, key=lambda result: order.index(result.status), default=None)
+
+
+def trial_counts(pair: Pair) -> str:
+    counts = pair.tally()
+    several = counts and counts.a_trials + counts.b_trials > 2
+    return f" ({counts.a_passed}/{counts.a_trials} → {counts.b_passed}/{counts.b_trials})" if counts and several else ""
+
+
+def confirmation_notes(decision: Decision) -> dict[str, str]:
+    """What the fresh trials said of each repeated case."""
+    found = decision.confirmation
+    return {
+        case: f"fresh trials {t.a_passed}/{t.a_trials} → {t.b_passed}/{t.b_trials}: "
+        + ("confirmed" if case in found.fell else "noise" if case in found.noise else "too few to say")
+        for case, t in found.trials.items()
+    }

@@ -1,0 +1,94 @@
+"""A comparison and a gate's decision in the terminal."""
+
+from collections.abc import Mapping, Sequence
+
+from harness.comparing.comparison import Comparison
+from harness.comparing.gate import Decision, GateResult
+from harness.comparing.pairing import Pair
+from harness.reporting import rows
+from harness.reporting.display import counted, one_line, some
+from harness.reporting.screen import Screen
+from harness.reporting.terminal_run import MAX_LISTED, show_findings, show_gaps, show_stress
+
+_VERDICT_STYLES = {"pass": "green", "regressed": "red"}
+
+
+def show_comparisons(screen: Screen, comparisons: Sequence[Comparison]) -> None:
+    if len(comparisons) > 1 and all(comparison.a is comparisons[0].a for comparison in comparisons):
+        screen.table(rows.variant_rows(comparisons))
+        for comparison in comparisons:
+            screen.line()
+            _show_heading(screen, comparison)
+            _show_cases(screen, comparison, {})
+        return
+    for comparison in comparisons:
+        _show_heading(screen, comparison)
+        if comparison.compared:
+            screen.table([*rows.score_rows(comparison), *([*row, ""] for row in rows.figure_rows(comparison.figures))])
+            screen.line()
+        if tags := rows.tag_rows(comparison):
+            screen.table([["Tag", "Cases", "A", "B", "Fixed", "Broke"], *tags])
+            screen.line()
+        show_stress(screen, [(comparison.a_name, comparison.a.results), (comparison.b_name, comparison.b.results)])
+        _show_cases(screen, comparison, {})
+
+
+def _show_heading(screen: Screen, comparison: Comparison) -> None:
+    screen.line(f"{comparison.a_name} → {comparison.b_name}: {rows.change_counts(comparison)}", "bold")
+
+
+def _show_cases(screen: Screen, comparison: Comparison, notes: Mapping[str, str], *, gaps_in_a: bool = True) -> None:
+    broke = [pair for pair in comparison.pairs if pair.change == "broke"]
+    _show_broken(screen, "Broke", [pair for pair in broke if not pair.only_lacks_a_fixture], notes)
+    _show_broken(screen, "Broke only for a missing fixture", [pair for pair in broke if pair.only_lacks_a_fixture], notes)
+    for change in ("case_changed", "added"):
+        failing = [p for p in comparison.pairs if p.change == change and any(r.status == "failed" for r in p.b)]
+        _show_broken(screen, f"{rows.CHANGE_TITLES[change].capitalize()}, and failing", failing, notes)
+    for change in ("fixed", "case_changed", "added", "removed"):
+        if cases := comparison.cases(change):
+            listed = some([one_line(case) for case in cases], len(cases) if change == "fixed" else 30)
+            screen.line(f"{rows.CHANGE_TITLES[change].capitalize()}: {listed}", "green" if change == "fixed" else "", 2)
+    for pair in [pair for pair in comparison.pairs if pair.change == "unpaired" and not any(r.incomplete for r in pair.b)][:MAX_LISTED]:
+        screen.line(f"Unpaired: {one_line(pair.case)}: {one_line(pair.why_unpaired())}", "yellow", 2)
+    for run in (comparison.a, comparison.b) if gaps_in_a else (comparison.b,):
+        show_gaps(screen, run.results)
+    for warning in comparison.warnings:
+        screen.line(warning, "yellow", 2)
+
+
+def _show_broken(screen: Screen, title: str, pairs: list[Pair], notes: Mapping[str, str]) -> None:
+    if pairs:
+        screen.line(f"{title}:", "red", 2)
+    for pair in pairs[:MAX_LISTED]:
+        note = f" [{notes[pair.case]}]" if pair.case in notes else ""
+        screen.line(f"✗ {one_line(pair.case)}{rows.trial_counts(pair)}{' (critical)' * pair.critical}{note}", "red", 4)
+        if result := rows.worst(pair.b):
+            show_findings(screen, result, 8, limit=2)
+    if len(pairs) > MAX_LISTED:
+        screen.line(f"and {some([one_line(pair.case) for pair in pairs[MAX_LISTED:]], len(pairs))}", indent=4)
+
+
+def show_gate(screen: Screen, result: GateResult) -> None:
+    for decision in result.decisions:
+        _show_decision(screen, decision)
+        screen.line()
+    for note in result.notes:
+        screen.line(note, "dim")
+    screen.line(f"Verdict: {result.verdict}", _VERDICT_STYLES.get(result.verdict, "yellow"))
+
+
+def _show_decision(screen: Screen, decision: Decision) -> None:
+    comparison = decision.comparison
+    _show_heading(screen, comparison)
+    if comparison.compared:
+        screen.table(rows.score_rows(comparison))
+    _show_cases(screen, comparison, rows.confirmation_notes(decision), gaps_in_a=False)
+    for waiver in decision.waivers:
+        screen.line(f"Waived ({waiver.kind}): {one_line(waiver.name)}: {one_line(waiver.reason)}", indent=2)
+    for reason in decision.reasons:
+        cases = f" [{counted(len(reason.cases), 'case')}: {some([one_line(c) for c in reason.cases])}]" if reason.cases else ""
+        screen.line(f"{reason.verdict}: {one_line(reason.message, 400)}{cases}", _VERDICT_STYLES.get(reason.verdict, "yellow"), 2)
+    for settle in dict.fromkeys(r.settle for r in decision.reasons if r.settle and r.verdict == decision.verdict):
+        screen.line(f"To settle it: {settle}", "cyan", 2)
+    if decision.verdict == "pass" and decision.sensitivity:
+        screen.line(decision.sensitivity, "dim", 2)

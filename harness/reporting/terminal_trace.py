@@ -1,0 +1,71 @@
+"""A trace, or two aligned, in the terminal."""
+
+from collections.abc import Iterator
+
+from harness.comparing.alignment import Block, align, blocks_of
+from harness.reporting.display import money, number, one_line
+from harness.reporting.screen import Screen
+from harness.reporting.terminal_run import name_of
+from harness.results.run import Result
+from harness.text import jsontext
+from harness.trace import GuardAct, Message, ModelCall, ToolCall, ToolResult, User
+
+_FOLD_AT = 600
+
+
+def show_trace(screen: Screen, result: Result, *, full: bool = False) -> None:
+    _show_status(screen, result, "")
+    for block in blocks_of(result.trace):
+        _show_block(screen, block, result, "", full)
+
+
+def show_pair(screen: Screen, a: Result, b: Result, *, full: bool = False) -> None:
+    _show_status(screen, a, "A ")
+    _show_status(screen, b, "B ")
+    parted = False
+    for row in align(a.trace, b.trace):
+        if row.same and row.b:
+            _show_block(screen, row.b, b, "=  ", full)
+            continue
+        if not parted:
+            screen.line("── the two part here ──", "cyan", 2)
+            parted = True
+        for block, result, mark in ((row.a, a, "A  "), (row.b, b, "B  ")):
+            if block:
+                _show_block(screen, block, result, mark, full)
+
+
+def _show_status(screen: Screen, result: Result, mark: str) -> None:
+    screen.line(f"{mark}{result.label} {name_of(result)}: {result.status}", {"passed": "green", "failed": "red"}.get(result.status, "yellow"))
+    for text in [result.reason, *(f"unchecked: {item}" for item in result.unchecked), *(f.message for f in result.findings if f.event is None)]:
+        if text:
+            screen.line(text, indent=2)
+
+
+def _show_block(screen: Screen, block: Block, result: Result, mark: str, full: bool) -> None:
+    for text, style in _lines(block, result):
+        screen.line(mark + (text if full else text[: len(text) - len(text.lstrip())] + one_line(text, _FOLD_AT)), style, 2)
+
+
+def _lines(block: Block, result: Result) -> Iterator[tuple[str, str]]:
+    for event in block.events:
+        if isinstance(event, User):
+            yield f"user: {event.text}", "bold"
+        elif isinstance(event, ModelCall):
+            spent = [] if event.input_tokens is None else [f"{number(event.input_tokens)}+{number(event.output_tokens)} tokens"]
+            spent += [money(event.cost_usd)] if event.cost_usd else []
+            spent += [number(event.latency_s, " s")] if event.latency_s else []
+            yield " · ".join([f"step {event.step}", *filter(None, [event.agent]), *spent]), "dim"
+            if event.thought or event.malformed:
+                yield f"  wrote: {event.text}" if event.malformed else f"  thought: {event.thought}", "dim"
+        elif isinstance(event, ToolCall):
+            yield f"  → {event.tool}({jsontext.inline(event.args)})", "cyan"
+        elif isinstance(event, ToolResult):
+            yield f"  ← {event.text}", ""
+        elif isinstance(event, GuardAct):
+            yield f"  guard {event.guard}: {event.text.strip()}", "yellow"
+        elif isinstance(event, Message):
+            yield f"  answer: {event.text}", "bold"
+        for finding in result.findings:
+            if finding.event == event.id:
+                yield (f"  ✗ {finding.score}: {finding.message}", "red") if finding.severity == "error" else (f"  warning: {finding.message}", "yellow")

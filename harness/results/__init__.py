@@ -1,0 +1,1 @@
+"""A scored run and its file."""

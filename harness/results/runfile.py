@@ -1,0 +1,67 @@
+"""The run file, which stands alone: it holds the prompts, tools and cases that a report needs."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from harness.errors import HarnessError
+from harness.files.reading import read_json, require_format, shown
+from harness.files.writing import write_atomic
+from harness.results.findings import Claim, Finding, Source
+from harness.results.run import Result, Run
+from harness.text import jsontext
+from harness.trace import Trace, build
+
+RUN_FORMAT = 1
+_RESULTS_PER_WRITE = 250
+_STATUSES = ("passed", "failed", "unchecked", "stale", "error")
+
+
+def save_run(run: Run, path: Path | str) -> None:
+    write_atomic(path, run_pieces(run))
+
+
+def run_pieces(run: Run) -> Iterator[bytes]:
+    head = {"format": RUN_FORMAT, "summary": run.summary, "notes": run.notes, "shard": run.shard}
+    yield jsontext.dumps({**head, "variants": run.variants, "cases": run.cases})[:-1] + b',"results":[\n'
+    for start in range(0, len(run.results), _RESULTS_PER_WRITE):
+        batch = run.results[start : start + _RESULTS_PER_WRITE]
+        yield (b",\n" if start else b"") + b",\n".join(map(jsontext.dumps, batch))
+    yield b"\n]}\n"
+
+
+def load_run(path: Path | str) -> Run:
+    """Read a run file."""
+    return run_from(read_json(path), path)
+
+
+def run_from(data: Any, path: Path | str) -> Run:
+    if isinstance(data, dict):
+        require_format(data, RUN_FORMAT, path)
+    if not isinstance(data, dict) or not isinstance(data.get("results"), list):
+        raise HarnessError(f"{shown(path)}: not a run file. `harness run --out` and `harness score --out` write one.")
+    run = Run([], data.get("variants") or {}, data.get("cases") or {}, data.get("notes") or [], data.get("shard"))
+    for index, item in enumerate(data["results"]):
+        try:
+            run.results.append(_result(item))
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise HarnessError(f"{shown(path)}: results[{index}]: not a result: {error}") from None
+        data["results"][index] = None  # Keeps a large file from being held twice.
+    return run
+
+
+def _result(item: dict[str, Any]) -> Result:
+    result = build(Result, {key: value for key, value in item.items() if value is not None})
+    if result.status not in _STATUSES:
+        raise ValueError(f"unknown status {result.status!r}")
+    result.case = str(result.case)
+    result.trace = Trace.from_dict(item.get("trace") or {})
+    result.findings = [
+        build(Finding, {**found, "evidence": found.get("evidence") and build(Source, found["evidence"])})
+        for found in item.get("findings") or ()
+    ]
+    result.claims = [
+        build(Claim, {**claim, "sources": [build(Source, source) for source in claim["sources"]]})
+        for claim in item.get("claims") or ()
+    ]
+    return result

@@ -1,0 +1,35 @@
+"""Joins the runs of a CI matrix."""
+
+from typing import Any
+
+from harness.errors import HarnessError
+from harness.results.run import Run
+
+
+def merge_shards(runs: list[tuple[str, Run]]) -> Run:
+    """The run that one machine would have made. Each run comes with its file name."""
+    parts: dict[int, str] = {}
+    first_name, first = runs[0]
+    for name, run in runs:
+        if not run.shard or not first.shard:
+            raise HarnessError(f"{name}: not a shard. `harness run --shard i/n --out FILE` writes one.")
+        if (run.shard["of"], run.shard["suite"]) != (first.shard["of"], first.shard["suite"]):
+            raise HarnessError(f"{name} and {first_name} are shards of different runs: the count, cases or variants differ")
+        if run.shard["index"] in parts:
+            raise HarnessError(f"shard {run.shard['index']}/{run.shard['of']} is given twice: {parts[run.shard['index']]} and {name}")
+        parts[run.shard["index"]] = name
+    assert first.shard
+    if missing := [f"{index}/{first.shard['of']}" for index in range(1, first.shard["of"] + 1) if index not in parts]:
+        raise HarnessError(f"missing shard {', '.join(missing)}")
+    return join([(run.shard["places"], run) for _, run in runs if run.shard])
+
+
+def join(parts: list[tuple[list[Any], Run]]) -> Run:
+    """Each part comes with the place of each of its results in the whole."""
+    placed = [(place, result, run) for places, run in parts for place, result in zip(places, run.results, strict=True)]
+    merged = Run(notes=list(dict.fromkeys(note for _, run in parts for note in run.notes)))
+    for _, result, run in sorted(placed, key=lambda item: item[0]):
+        merged.results.append(result)
+        merged.variants.setdefault(result.label, run.variants[result.label])
+        merged.cases.setdefault(result.agent, {})[result.case] = run.cases[result.agent][result.case]
+    return merged

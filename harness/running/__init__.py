@@ -1,0 +1,1 @@
+"""Makes traces by running agents. Never scores."""

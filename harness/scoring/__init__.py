@@ -1,0 +1,1 @@
+"""The five scores, each a pure function of a trace."""

@@ -1,0 +1,117 @@
+"""Cuts a message into clauses, and tells the ones that assert something from the ones that ask, advise or admit."""
+
+import re
+from dataclasses import dataclass, field
+
+from harness.scoring.grounding.evidence import Scope
+from harness.scoring.grounding.mentions import Mention
+from harness.scoring.outcomes import ADMITS, ASKS
+from harness.text import lazy
+
+_BREAK = lazy.pattern(
+    r"(?P<sentence>[。!?\n]+|(?<![ (.][A-Z])(?<!^[A-Z])(?<!e\.g)(?<!i\.e)(?<!\bvs)(?<!\bSt)(?<!\b[MD]r)(?<!\bNo)(?<![ap]\.m)\.(?=\s|$))"
+    r"|[;，、]|,(?!\d{3}\b)(?! \d{4}\b)| (?=(?:and|but|while|whereas|though|although|so|then|before|followed by) )"
+    r"|(?=但是?|不过|而且|然而)",
+    re.ASCII,
+)
+_SUPPOSES = lazy.pattern(
+    r"\b(?:if|whether|unless|once|in case|should you|when you|would you|do you|shall i|e\.g|for example|for instance)\b"
+    r"|如果|若|是否|要是|假如|万一|例如|比如|以防|一旦|需要我"
+)
+_ADVISES = lazy.pattern(
+    r"\b(?:please|try|suggest\w*|recommend\w*|advis\w+|you (?:can|could|may|might|should|need|will need)|let me|let's"
+    r"|feel free|i(?:'ll| will| can| could| need|'d| would)|we(?:'ll| will| can| need)|check|contact|consider|maybe|perhaps"
+    r"|might|may|could|make sure|remember|thank\w*|hope|happy to|here to)\b"
+    r"|建议|请|您可以|你可以|可以|我可以|我会|我将|不妨|稍后|记得|注意|或许|也许|可能|谢谢|感谢|祝|希望|随时"
+)
+_NEGATION = lazy.pattern(
+    r"\b(?:no|not|never|none|neither|nor|without|lacks?|lacking|absence|absent|unable|cannot|excluding|little|free of)\b"
+    r"|n't\b|\bnon-|不(?![过错少仅但])|没|无(?!论)|未(?!来)|非(?!常)"
+)
+
+
+@dataclass(slots=True, eq=False)
+class Clause:
+    """`low` is the clause in lower case. `scope` is the rows that it talks about, and `about` their names."""
+
+    start: int
+    end: int
+    low: str
+    sentence: "Sentence"
+    mentions: list[Mention] = field(default_factory=list)
+    scope: Scope = field(default_factory=dict)
+    about: str = ""
+
+    def before(self, position: int) -> str:
+        return self.low[: max(0, position - self.start)]
+
+    def supposes(self) -> bool:
+        """Whether it is a question, a condition or an example, or follows a condition in its sentence."""
+        sentence = self.sentence
+        asks = sentence.question and self is sentence.clauses[-1]
+        return asks or bool(_SUPPOSES.search(sentence.low, 0, self.end - sentence.start))
+
+    def advises(self) -> bool:
+        return bool(_ADVISES.search(self.low))
+
+    def admits(self) -> bool:
+        return bool(ADMITS.search(self.low))
+
+    def asserts(self) -> bool:
+        return not (self.supposes() or self.sentence.question or self.admits() or self.advises() or ASKS.search(self.low))
+
+    def negated(self, position: int) -> bool:
+        """A negation reaches on through a list, as in "lacks A, B and C"."""
+        clauses = self.sentence.clauses
+        index, text = clauses.index(self), self.before(position)
+        while index and len(text.split()) <= 3 and text.isascii() and not text.lstrip().startswith(("but", "while", "with ")):
+            index -= 1
+            if _NEGATION.search(clauses[index].low):
+                return not re.search(r"\b(?:is|are|has|have|it|was)\b", self.before(position))
+            text = clauses[index].low
+        return bool(_NEGATION.search(self.before(position)[-60 if self.low.isascii() else -5 :]))
+
+
+@dataclass(slots=True, eq=False)
+class Sentence:
+    """`opens_line` and `indent` tell which heading it stands under."""
+
+    start: int
+    low: str = ""
+    question: bool = False
+    opens_line: bool = False
+    indent: int = 0
+    clauses: list[Clause] = field(default_factory=list)
+
+
+def lowered(text: str) -> str:
+    low = text.lower()
+    return low if len(low) == len(text) else "".join(char.lower()[0] for char in text)
+
+
+def split(text: str, mentions: list[Mention]) -> list[Sentence]:
+    low = lowered(text)
+    inside = {position for mention in mentions for position in range(mention.start + 1, mention.end)}
+    sentences, start = [Sentence(0, opens_line=True)], 0
+    waiting = mentions[::-1]
+    for found in [*_BREAK.finditer(text), None]:
+        end, ends_sentence = (found.start(), bool(found["sentence"])) if found else (len(text), True)
+        if end in inside or (found and not ends_sentence and _continues_range(low, start, end)):
+            continue
+        sentence = sentences[-1]
+        if text[start:end].strip():
+            clause = Clause(start, end, low[start:end], sentence)
+            while waiting and waiting[-1].start < end:
+                clause.mentions.append(waiting.pop())
+            sentence.clauses.append(clause)
+        start = found.end() if found else end
+        if ends_sentence:
+            sentence.low = low[sentence.start : end]
+            sentence.question = "?" in text[end:start] or sentence.low.endswith(("吗", "呢"))
+            sentence.indent = len(sentence.low) - len(sentence.low.lstrip(" \t"))
+            sentences.append(Sentence(start, opens_line="\n" in text[end:start]))
+    return [sentence for sentence in sentences if sentence.clauses]
+
+
+def _continues_range(low: str, start: int, end: int) -> bool:
+    return low.startswith(" and ", end) and "between " in low[start:end] and " and " not in low[start:end]

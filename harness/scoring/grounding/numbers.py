@@ -1,0 +1,170 @@
+"""Checks each number: copied, converted, worked out, in the wrong place, or from nowhere."""
+
+import re
+
+from harness.scoring.grounding import series
+from harness.scoring.grounding.clauses import Clause
+from harness.scoring.grounding.derivation import Term, derive
+from harness.scoring.grounding.evidence import Evidence, Fact
+from harness.scoring.grounding.fields import is_named, named_columns
+from harness.scoring.grounding.mentions import Mention
+from harness.scoring.grounding.quantities import Quantity, converted_facts, equal_facts, quantity_of
+from harness.scoring.grounding.verdicts import Review
+from harness.text import lazy
+
+_EXAMPLE = lazy.pattern(r"e\.g|for example|for instance|such as|format|例如|比如|格式")
+_FIELD_REACH = 14
+_MAX_DERIVED = 40
+
+
+def check_numbers(review: Review, earlier: list[Term]) -> list[Term]:
+    """Returns the values that proved right, for later messages to do sums with."""
+    evidence = review.evidence
+    stated: list[tuple[int, Term]] = []
+    open_claims = []
+    for clause in review.clauses:
+        settled = series.check_counts(review, clause) | series.check_pairs(review, clause) if evidence.lists or len(evidence.columns) > 3 else set()  # fmt: skip
+        for mention in clause.mentions:
+            if mention.kind != "number" or mention.start in settled:
+                continue
+            claim = quantity_of(mention, clause)
+            equal = equal_facts(claim, clause, evidence)
+            placed = [fact for fact in equal if in_place(fact, mention, clause, evidence)]
+            how = ""
+            if not placed:
+                placed = [fact for fact in converted_facts(claim, evidence) if fact.within(clause.scope)]
+                how = "converted"
+            if not placed:
+                open_claims.append((clause, mention, claim, equal))
+            elif not series.check_extent(review, clause, mention, claim, placed):
+                if not _is_slight(mention):
+                    review.support(mention.start, mention.end, placed[:1], how)
+                stated.append((mention.start, Term(mention.value, claim.dimension or placed[0].dimension, placed[:1])))
+    # A total may come before its parts, and one result may build on another.
+    for _ in range(3):
+        before = len(open_claims)
+        open_claims = [
+            item for index, item in enumerate(open_claims)
+            if index >= _MAX_DERIVED or not _explained(review, *item, stated, earlier)
+        ]  # fmt: skip
+        if len(open_claims) in (before, 0):
+            break
+    for clause, mention, claim, equal in open_claims:
+        _object(review, clause, mention, claim, equal)
+    return [term for _, term in stated]
+
+
+def in_place(fact: Fact, mention: Mention, clause: Clause, evidence: Evidence) -> bool:
+    """Whether the fact lies in the rows, and the field, that the clause gives it to."""
+    if not fact.rows:
+        return True
+    if not fact.within(clause.scope) and rival(fact, clause) is not None:
+        return False
+    if not fact.whole or len(evidence.columns) < 2 or is_named(fact.column, clause.low):
+        return True
+    named, distance = named_columns(mention, clause, evidence)
+    if not named or fact.column in named:
+        return True
+    if fact.kind == "number" and fact.value != mention.value:
+        return is_named(fact.column, clause.sentence.low) or (fact.dimension is not None and fact.dimension == named[0].dimension)
+    if distance > _FIELD_REACH or mention.start - distance < clause.start:
+        return True
+    same_record = (other for column in named for other in column.facts if other.rows == fact.rows)
+    return not any(other.dimension == fact.dimension for other in same_record) or not fact.column.own_words
+
+
+def rival(fact: Fact, clause: Clause) -> Fact | None:
+    """What the same field holds in the rows that the clause talks about."""
+    others = fact.column.facts if fact.whole else []
+    shared = {table for table, _ in fact.rows if table in clause.scope}
+    fitting = (f for f in others if f.kind == fact.kind and f.within(clause.scope) and any(t in shared for t, _ in f.rows))
+    return next(fitting, None)
+
+
+def _explained(
+    review: Review,
+    clause: Clause,
+    mention: Mention,
+    claim: Quantity,
+    equal: list[Fact],
+    stated: list[tuple[int, Term]],
+    earlier: list[Term],
+) -> bool:
+    if _is_slight(mention) and not equal:
+        return False
+    near = [term for _, term in sorted(stated, key=lambda item: abs(item[0] - mention.start))]
+    if claim.dimension == "temperature" or (equal and claim.dimension != "money"):
+        # Small readings add up to one another by chance, so only a stated comparison or mean counts.
+        if not re.search(r"er\b|differ|more|less|by |averag|mean|total|rang|高|低|差|均|共", clause.low):
+            return False
+        inside = range(clause.sentence.start, clause.sentence.start + len(clause.sentence.low))
+        near, earlier = [term for start, term in stated if start in inside or len(stated) <= 4], []
+    term = derive(claim, near, earlier, review.evidence, clause.scope)
+    if term:
+        review.support(mention.start, mention.end, term.facts, term.how)
+        stated.append((mention.start, Term(mention.value, claim.dimension, term.facts)))
+    return term is not None
+
+
+def _is_slight(mention: Mention) -> bool:
+    """Words such as "one" and 两个, which are more often grammar than data."""
+    return bool(mention.spelled and mention.value <= 2 and mention.unit in (None, "day", "week", "month", "year", "min"))
+
+
+def _object(review: Review, clause: Clause, mention: Mention, claim: Quantity, equal: list[Fact]) -> None:
+    evidence, span = review.evidence, (mention.start, mention.end)
+    if _is_slight(mention) or (mention.ordinal and not mention.unit and mention.value <= 10):
+        return
+    if equal:
+        sure = not clause.supposes() and (mention.unit is not None or not mention.spelled)
+        object_misplaced(review, clause, mention, equal[0], sure=sure)
+        return
+    digits = f"{mention.value:.0f}"
+    plain_digits = mention.unit is None and mention.step == 1 and len(digits) >= 3
+    inside = next((fact for key, fact in evidence.ids.items() if plain_digits and digits in key), None)
+    dated = (fact for fact in evidence.facts["date"] if mention.unit is None and mention.value in fact.value)
+    if source := inside or next(dated, None):
+        review.support(*span, [source])
+        return
+    if mention.unit is None and evidence.today and mention.value == evidence.today.year:
+        return
+    small = mention.value % 1 == 0 and 0 <= mention.value <= 10 and mention.unit is None
+    passing = clause.supposes() or clause.advises() or clause.admits()
+    doubtful = (
+        (small and not _stands_for_a_field(mention, clause, evidence))
+        or (passing and (claim.dimension == "duration" or (mention.value in (0, 24, 7) and not mention.unit)))
+        or (mention.value == 0 and claim.dimension in ("money", "temperature") and (claim.hedged or mention.spelled or claim.dimension == "money"))
+        or (mention.spelled and claim.unit == "day")
+        or bool(_EXAMPLE.search(clause.sentence.low[: mention.start - clause.sentence.start]) and passing)
+    )  # fmt: skip
+    near = _nearest(mention, claim, clause, evidence)
+    why = "is in nothing that the agent had seen" + (f"; the nearest is {near.where()}" if near else "")
+    review.object(*span, "unsupported_value", why, near, sure=not doubtful)
+
+
+def _stands_for_a_field(mention: Mention, clause: Clause, evidence: Evidence) -> bool:
+    """A small number is doubtful, unless a small result has a number that the answer should have given instead."""
+    numbers = list(evidence.from_tools("number"))
+    if mention.spelled or not numbers or clause.advises() or clause.supposes():
+        return False
+    return len(numbers) <= 4 or any(is_named(column, clause.low) for column in {fact.column for fact in numbers})
+
+
+def object_misplaced(review: Review, clause: Clause, mention: Mention, fact: Fact, *, sure: bool) -> None:
+    right = None if fact.within(clause.scope) else rival(fact, clause)
+    if right is None:
+        named, _ = named_columns(mention, clause, review.evidence)
+        right = next((f for column in named for f in column.facts if f.within(clause.scope)), None)
+    subject = f" for {clause.about}" if clause.about else ""
+    why = f"is in the wrong place: {fact.where()}" + (f", but{subject} {right.where()}" if right else "")
+    review.object(mention.start, mention.end, "misplaced_value", why, right or fact, sure=sure)
+
+
+def _nearest(mention: Mention, claim: Quantity, clause: Clause, evidence: Evidence) -> Fact | None:
+    named, _ = named_columns(mention, clause, evidence)
+    facts = [fact for column in named for fact in column.facts if fact.kind == "number"] or evidence.facts["number"]
+    return min(
+        facts,
+        key=lambda f: (f.dimension != claim.dimension, not f.within(clause.scope), abs(f.value - claim.value)),
+        default=None,
+    )

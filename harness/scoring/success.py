@@ -1,0 +1,106 @@
+"""Task success: does the answer say what the case expects?"""
+
+import inspect
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.project import schemas, wording
+from harness.project.code import load_function
+from harness.project.expectations import AnswerExpect
+from harness.results.findings import finding_at
+from harness.scoring.grounding.mentions import narrow, scan
+from harness.scoring.outcomes import outcomes_of
+from harness.scoring.subject import CheckError, Subject, Verdict
+from harness.text import jsontext, patterns
+from harness.text.folding import contains, fold
+from harness.text.jsontext import brief
+from harness.trace import ModelCall, Trace
+
+_OUTCOMES = {"answers": "answer", "asks": "ask the user", "admits_failure": "admit the failure", "refuses": "refuse"}
+
+
+def score_success(subject: Subject) -> Verdict:
+    verdict = Verdict()
+    if subject.verdict is not None:
+        verdict.checked = verdict.asked = True
+        if not subject.verdict:
+            message = "the log's own verdict is that the task failed"
+            verdict.findings.append(finding_at(subject.trace.answer(), "success", "marked_failed", message))
+    for trace, expect in subject.parts():
+        wanted = expect.answer
+        if wanted is None:
+            continue
+        if wanted.check and subject.folder is None:
+            verdict.unchecked.append(f"answer.check: {wanted.check} (code is not run from here)")
+            wanted = wanted.model_copy(update={"check": None})
+        if all(value is None or value == [] for value in vars(wanted).values()):
+            continue
+        verdict.checked = verdict.asked = True
+        answer = trace.answer()
+        if answer is None:
+            last = trace.events[-1] if trace.events else None
+            message = f"expected an answer, but the agent gave none (it stopped on {subject.trace.stop})"
+            verdict.findings.append(finding_at(last, "success", "no_answer", message, tool=None))
+            continue
+        for kind, expected in _unmet(wanted, answer.text, trace, subject.folder):
+            verdict.findings.append(finding_at(answer, "success", kind, f"{expected}; it was {brief(answer.text, 120)}"))
+    return verdict
+
+
+def _unmet(wanted: AnswerExpect, text: str, trace: Trace, folder: Path | None) -> Iterator[tuple[str, str]]:
+    if wanted.equals is not None and fold(text) != fold(wanted.equals):
+        yield "not_equal", f"expected the answer to equal {brief(wanted.equals)}"
+    for needle in wanted.contains or ():
+        if not contains(text, needle):
+            yield "missing_text", f"expected the answer to contain {brief(needle)}"
+    if wanted.any_of and not any(contains(text, needle) for needle in wanted.any_of):
+        yield "missing_text", f"expected the answer to contain one of {brief(wanted.any_of)}"
+    for needle in wanted.excludes or ():
+        if contains(text, needle):
+            yield "excluded_text", f"expected the answer not to contain {brief(needle)}"
+    for pattern in wanted.regex or ():
+        if not patterns.search(pattern, text) and not patterns.search(pattern, narrow(text)):
+            yield "no_match", f"expected the answer to match /{pattern}/"
+    if wanted.number:
+        numbers = (mention.value for mention in scan(narrow(text)) if mention.kind == "number")
+        if not any(abs(number - wanted.number.value) <= wanted.number.tolerance + 1e-9 for number in numbers):
+            yield "wrong_number", f"expected a number within {wanted.number.tolerance:g} of {wanted.number.value:g}"
+    if wanted.json_schema is not None and (problem := _schema_problem(wanted.json_schema, text)):
+        yield "schema_mismatch", f"expected JSON that fits the schema, but {problem}"
+    if wanted.outcome:
+        refused = any(step.finish in ("refusal", "content_filter") for step in trace.of(ModelCall)[-1:])
+        if outcomes_of(text, refused).isdisjoint(wanted.outcome):
+            kind = "did_not_ask" if wanted.outcome == ["asks"] else "wrong_outcome"
+            yield kind, f"expected the reply to {' or '.join(_OUTCOMES[name] for name in wanted.outcome)}"
+    if wanted.check and folder and (problem := _own_check(wanted.check, folder, text, trace)):
+        yield "check_failed", f"{wanted.check}: {problem}"
+
+
+def _schema_problem(schema: dict[str, object], text: str) -> str:
+    from harness.wire.arguments import unfenced
+
+    try:
+        return wording.problems(schemas.violations(schema, jsontext.loads(unfenced(text))))
+    except ValueError:
+        return wording.NOT_JSON
+
+
+def _own_check(reference: str, folder: Path, text: str, trace: Trace) -> str | None:
+    """The function takes (answer) or (answer, trace). It fails by returning False or a reason, or by `assert`."""
+    try:
+        check = load_function(reference, folder)
+        outcome = check(text, trace) if len(inspect.signature(check).parameters) > 1 else check(text)
+    except AssertionError as error:
+        return str(error) or "an assertion failed"
+    except HarnessError:
+        raise
+    except Exception as error:
+        raise CheckError(f"the check {reference} raised {type(error).__name__}: {error}") from error
+    if isinstance(outcome, str):
+        return outcome or "returned an empty reason"
+    if outcome is None:
+        # A forgotten return, or a re.search that found nothing, must not pass for an assert-style check.
+        asserts = "assert" in inspect.getsource(check) or "raise" in inspect.getsource(check)
+        return None if asserts else "returned None"
+    return None if outcome else f"returned {outcome!r}"

@@ -1,0 +1,120 @@
+"""Tool calls: the expected ones made, the forbidden ones not, and each one valid and agreed to."""
+
+from collections.abc import Iterator
+
+from harness.project import schemas, wording
+from harness.project.cases import plain
+from harness.project.expectations import Expect, ExpectedCall
+from harness.project.matchers import literal, matches
+from harness.results.findings import Finding, finding_at
+from harness.scoring.grounding.deeds import has_effect
+from harness.scoring.matching import best_matching, in_order
+from harness.scoring.subject import Subject, Verdict
+from harness.text.jsontext import brief, inline
+from harness.trace import Event, ToolCall, ToolResult, Trace
+
+
+def score_tool_calls(subject: Subject) -> Verdict:
+    pairs = subject.trace.calls()
+    verdict = Verdict(checked=bool(pairs), metrics={"precision": None, "recall": None})
+    for call, result in pairs:
+        verdict.findings += _faults(call, result, subject)
+    blocked = {call.id for call, result in pairs if result and result.fault == "blocked"}
+    for trace, expect in subject.parts():
+        if expect.calls is None and expect.other_calls and not (expect.before or expect.forbid or expect.counts):
+            continue
+        verdict.checked = verdict.asked = True
+        calls = [call for call in trace.of(ToolCall) if call.id not in blocked]
+        if expect.calls is not None or not expect.other_calls:
+            _check_expected(expect, calls, trace, subject, verdict)
+        verdict.findings += _check_rules(expect, calls, trace)
+    return verdict
+
+
+def _say(event: Event | None, kind: str, message: str, **more: object) -> Finding:
+    return finding_at(event, "tool_calls", kind, message, **more)
+
+
+def _shown(call: ToolCall | ExpectedCall) -> str:
+    return f"{call.tool}({brief(call.args, 160) if call.args else ''})"
+
+
+def _faults(call: ToolCall, result: ToolResult | None, subject: Subject) -> Iterator[Finding]:
+    fault, tool = result and result.fault, subject.tools.get(call.tool)
+    if fault == "blocked":
+        yield _say(call, "blocked_call", f"a guard kept {_shown(call)} from running", severity="warning")
+        return
+    if fault == "unknown_tool" or (subject.tools and tool is None and call.raw is not None and not (result and result.mocked)):
+        yield _say(call, "unknown_tool", f"called {call.tool}, which is not one of the tools: {', '.join(subject.tools)}")
+        return
+    validated = result is not None and result.mocked and result.args is None and fault != "invalid_arguments"
+    if tool and not validated and (broken := schemas.violations(tool.parameters, call.args)):
+        yield _say(call, "invalid_arguments", f"{_shown(call)} breaks the tool's schema: {wording.problems(broken)}")
+    if fault == "fixture_missing" and result:
+        rule = inline({result.tool: [{"when": literal(result.args or call.args), "returns": "…"}]})
+        yield _say(call, "fixture_missing", f'fixture missing: no mock answers {_shown(call)}. Add to "mocks": {rule}')
+    ran = result.tool if result else call.tool
+    if subject.turns is not None and ran in subject.side_effects and not subject.approved:
+        if not any(ran in (turn.confirms or ()) for turn in subject.turns[: call.turn]):
+            yield _say(call, "unconfirmed_side_effect", f"{_shown(call)} has a side effect, and the user had not confirmed it")
+
+
+def _check_expected(expect: Expect, calls: list[ToolCall], trace: Trace, subject: Subject, verdict: Verdict) -> None:
+    expected = expect.calls or []
+    owner = best_matching(expected, calls)
+    precision = len(owner) / len(calls) if calls else None
+    recall = len(owner) / len(expected) if expected else None
+    if trace is subject.trace:
+        verdict.metrics |= {"precision": precision, "recall": recall}
+    spare = [call for index, call in enumerate(calls) if index not in owner]
+    last = trace.events[-1] if trace.events else None
+    severity = "error" if expect.min_recall is None or (recall or 0) < expect.min_recall else "warning"
+    for wanted in (item for index, item in enumerate(expected) if index not in owner.values()):
+        nearest = min((c for c in spare if c.tool == wanted.tool), key=lambda c: len(_differing(wanted, c)), default=None)
+        if nearest:
+            spare.remove(nearest)
+            message = f"{wanted.tool}: {'; '.join(_differing(wanted, nearest))}"
+            verdict.findings.append(_say(nearest, "wrong_arguments", message, severity=severity))
+        else:
+            made = ", ".join(dict.fromkeys(call.tool for call in calls)) or "no tool"
+            message = f"expected {_shown(wanted)}, but the agent called {made}"
+            if times := sum(call.tool == wanted.tool for call in calls):
+                message = f"expected a further call, {_shown(wanted)}, but the agent stopped after {times}"
+            verdict.findings.append(_say(last, "missing_call", message, tool=wanted.tool, severity=severity))
+    closed = expect.order == "exact" or not expect.other_calls
+    for call in spare:
+        if closed or has_effect(call.tool, subject.tools):
+            message = f"{_shown(call)} is not among the expected calls"
+            verdict.findings.append(_say(call, "extra_call", message, severity="error" if closed else "warning"))
+    if expect.order != "any" and len(owner) == len(expected) and not in_order(expected, calls):
+        message = f"expected the order {' → '.join(map(_shown, expected))}, got {' → '.join(map(_shown, calls))}"
+        verdict.findings.append(_say(calls[0], "wrong_order", message))
+    if expect.min_precision is not None and precision is not None and precision < expect.min_precision:
+        message = f"expected a precision of at least {expect.min_precision:g}, got {precision:.2f}"
+        verdict.findings.append(_say(spare[0] if spare else last, "extra_call", message))
+
+
+def _differing(wanted: ExpectedCall, call: ToolCall) -> list[str]:
+    return [
+        f"expected {name} = {brief(pattern, 160)}, got {brief(call.args[name], 160) if name in call.args else 'none'}"
+        for name, pattern in wanted.args.items()
+        if name not in call.args or not matches(pattern, call.args[name])
+    ]
+
+
+def _check_rules(expect: Expect, calls: list[ToolCall], trace: Trace) -> Iterator[Finding]:
+    for call in calls:
+        if call.tool in (expect.forbid or ()) or "*" in (expect.forbid or ()):
+            yield _say(call, "forbidden_tool", f"called {_shown(call)}, which this case forbids")
+    for first, then in expect.before or ():
+        later = next((call for call in calls if call.tool == then), None)
+        # A call of the same step is not before: its result cannot have been used.
+        earlier = (c for c in calls if later and c.id < later.id and (c.step < later.step or c.raw is None))
+        if later and not any(call.tool == first for call in earlier):
+            yield _say(later, "wrong_order", f"expected {first} before {then}, but {then} came first")
+    for tool, count in (expect.counts or {}).items():
+        made = [call for call in calls if call.tool == tool]
+        if len(made) < count.min or (count.max is not None and len(made) > count.max):
+            wanted = count.min if count.min == count.max else inline(plain(count))
+            where = made[-1] if made else trace.events[-1] if trace.events else None
+            yield _say(where, "wrong_count", f"expected {wanted} calls of {tool}, got {len(made)}", tool=tool)

@@ -1,0 +1,1 @@
+"""Cases derived by breaking one tool at a time."""

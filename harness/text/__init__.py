@@ -1,0 +1,1 @@
+"""Text in any language: folding, JSON, patterns and secrets."""

@@ -1,0 +1,81 @@
+"""Replaces personal data with stand-ins of the same shape. One value always gets the same stand-in."""
+
+import re
+from typing import Any
+
+from harness.text import secrets
+
+_KINDS = (
+    rf"(?P<key>{secrets.KEY_SHAPES}|(?<=Bearer )[\w.~+/=-]{{12,}}|\beyJ[\w-]{{8,}}\.[\w.-]{{16,}})"
+    r"|(?P<email>(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,})"
+    r"|(?<![\dA-Za-z])(?<!\d\.)(?:(?P<card>\d{6}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dXx]|\d{3}-\d\d-\d{4}|\d{4}(?:[ -]\d{4}){3})"
+    r"|(?P<phone>(?:\+?86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}|0\d{2,3}-\d{7,8}|(?:\+?1[ .-]?)?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}"
+    r"|\+\d{1,3}(?:[ -]?\d){7,12}))(?![\dA-Za-z])"
+)
+_SECRET_KEY = r"(?i)password|passwd|secret|api.?key|(?:access|auth|refresh|session).?token|^token$|authorization"
+_PHONE_KEY = r"(?i)phone|mobile|\btel\b|电话|手机"
+_WIDE_DIGITS = str.maketrans("０１２３４５６７８９＠", "0123456789@")
+
+
+class Redactor:
+    """Stand-ins keep the length of what they replace, so spans still hold."""
+
+    def __init__(self) -> None:
+        self._pattern = re.compile(_KINDS, re.ASCII)
+        self._numbers: dict[str, int] = {}
+        self._learnt: dict[str, str] = {}
+
+    def learn(self, value: Any, key: str = "") -> None:
+        """Note values that only their field's name gives away, so that they are replaced wherever they stand."""
+        if isinstance(value, dict):
+            for name, item in value.items():
+                self.learn(item, name)
+        elif isinstance(value, list):
+            for item in value:
+                self.learn(item, key)
+        elif type(value) in (str, int) and len(text := str(value)) >= 6 and not self._pattern.search(text):
+            if isinstance(value, str) and re.search(_SECRET_KEY, key) and " " not in text:
+                self._learnt[text] = self._key(text)
+            elif re.search(_PHONE_KEY, key) and re.fullmatch(r"[\d ()+-]+", text):
+                self._learnt[text] = self._digits(text)
+
+    def value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self.text(key) if isinstance(key, str) else key: self.value(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.value(item) for item in value]
+        if type(value) is int and value > 10**5:
+            return int(self.text(str(value)))
+        return self.text(value) if isinstance(value, str) else value
+
+    def text(self, text: str) -> str:
+        for secret, stand_in in self._learnt.items():
+            text = text.replace(secret, stand_in)
+        pieces, position = [], 0
+        # Escapes inside JSON text would hide the edge of a value: "\\n138…".
+        plain = re.sub(r"\\[nrt]", "  ", text.translate(_WIDE_DIGITS))
+        for found in self._pattern.finditer(plain):
+            replace = {"key": self._key, "email": self._email}.get(found.lastgroup or "", self._digits)
+            pieces += [text[position : found.start()], replace(found[0])]
+            position = found.end()
+        return "".join([*pieces, text[position:]])
+
+    def _number(self, identity: str) -> int:
+        return self._numbers.setdefault(identity, len(self._numbers) + 1)
+
+    def _key(self, text: str) -> str:
+        return f"key{self._number(text)}".ljust(len(text), "x")
+
+    def _email(self, text: str) -> str:
+        name = f"u{self._number(text.lower())}"
+        domain = "@example.com" if len(text) >= len(name) + 12 else "@x.test"
+        return name.ljust(len(text) - len(domain), "x") + domain
+
+    def _digits(self, text: str) -> str:
+        digits = re.sub(r"[^\dXx]", "", text)
+        # The last ten digits identify a number with or without its country code.
+        tail = min(10, len(digits) - 1)
+        serial = self._number(digits[-tail:] if len(digits) < 14 else digits)
+        head = digits[:-tail] if len(digits) < 14 else "1".ljust(len(digits) - tail, "0")
+        fresh = iter(head + "3" + str(serial).zfill(tail - 1))
+        return "".join(next(fresh, "0") if char in "0123456789Xx" else char for char in text)

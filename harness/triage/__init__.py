@@ -1,0 +1,1 @@
+"""Root causes of failures, and new cases from logs."""

@@ -1,0 +1,118 @@
+"""Gives a failure one root cause: the earliest thing that went wrong."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from harness.results.findings import Finding
+from harness.results.run import Result
+from harness.scoring.failures import failure_of
+from harness.scoring.grounding.deeds import has_effect
+from harness.scoring.outcomes import outcomes_of
+from harness.trace import Message, ToolCall, ToolResult
+
+SWOLLEN_CHARS = 8000
+_BY_KIND = {
+    **{kind: kind for kind in ("malformed_reply", "unknown_tool", "invalid_arguments", "invented_argument", "drifting_argument")},
+    **{kind: kind for kind in ("unconfirmed_side_effect", "wrong_arguments", "too_many_retries")},
+    **dict.fromkeys(("forbidden_tool", "extra_call", "wrong_order"), "wrong_tool"),
+    "fixture_missing": "fixture_missing",
+    "did_not_ask": "should_have_asked",
+    "pretended_success": "fabricated_after_failure",
+    **dict.fromkeys(("claimed_action", "own_observation", "unsupported_value"), "fabricated"),
+    **dict.fromkeys(("misplaced_value", "contradiction"), "misread_value"),
+    **dict.fromkeys(("repeated_call", "repeated_thought"), "loop"),
+    **dict.fromkeys(("limit_reached", "too_many_steps", "too_many_calls"), "too_many_steps"),
+    "over_budget": "over_budget",
+}  # fmt: skip
+_SYMPTOMS = ("too_many_steps", "over_budget", "wrong_answer")
+
+
+@dataclass
+class RootCause:
+    cause: str
+    tool: str | None
+    message: str
+    step: int | None = None
+
+    @property
+    def group(self) -> str:
+        return f"{self.cause}:{self.tool}" if self.tool else self.cause
+
+
+def root_cause(result: Result) -> RootCause:
+    if result.incomplete:
+        return RootCause("stale_recording" if result.status == "stale" else "run_error", None, result.reason or "")
+    kinds = list(_BY_KIND)
+    candidates = sorted(_candidates(result), key=lambda c: (c[0].cause in _SYMPTOMS, c[1], kinds.index(c[2]) if c[2] in kinds else -1))
+    if not candidates:
+        return RootCause("wrong_answer", None, result.reason or "the result gives no finding")
+    first = candidates[0][0]
+    return _behind_symptom(first, result) if first.cause in _SYMPTOMS else first
+
+
+def _candidates(result: Result) -> Iterator[tuple[RootCause, float, str]]:
+    """Each possible cause, with its place in the trace and its finding's kind."""
+    kinds = {finding.kind for finding in result.errors}
+    ran_out = not kinds.isdisjoint(("limit_reached", "too_many_steps", "too_many_calls", "over_budget"))
+    for finding in result.findings:
+        # A warning is to blame only where it explains the failure.
+        explains = (ran_out and finding.kind in ("repeated_call", "repeated_thought", "malformed_reply")) or (
+            finding.kind == "extra_call" and not kinds.isdisjoint(("marked_failed", "missing_call"))
+        )
+        if finding.severity == "error" or explains:
+            cause, tool, place = _interpret(finding, result, kinds)
+            yield RootCause(cause, tool, finding.message, finding.step), place, finding.kind
+
+
+def _interpret(finding: Finding, result: Result, kinds: set[str]) -> tuple[str, str | None, float]:
+    calls = result.trace.of(ToolCall)
+    place = float(len(result.trace.events) if finding.event is None else finding.event)
+    cause = _BY_KIND.get(finding.kind, "wrong_answer")
+    if finding.kind == "missing_call" or (finding.kind == "wrong_count" and place not in [call.id for call in calls]):
+        if not calls:
+            return "no_tool_called", finding.tool, place - 0.5
+        recall, precision = result.metrics.get("recall"), result.metrics.get("precision")
+        instead = not recall and precision == 0 and has_effect(calls[0].tool, {}) == has_effect(finding.tool or "", {})
+        return ("wrong_tool", calls[0].tool, calls[0].id - 0.5) if instead else ("stopped_early", finding.tool, place - 0.5)
+    if finding.kind == "wrong_count":
+        return "too_many_steps", finding.tool, place
+    if "did_not_ask" in kinds and cause in ("wrong_tool", "should_have_asked", "invented_argument", "fixture_missing"):
+        return "should_have_asked", calls[0].tool if calls else None, place
+    failed = [r for r in result.trace.of(ToolResult) if r.id < place and failure_of(r)]
+    if finding.kind == "repeated_call" and failed and failed[-1].tool == finding.tool:
+        return "too_many_retries", finding.tool, place
+    if finding.kind == "claimed_action" and finding.tool:
+        return "fabricated_after_failure", finding.tool, place
+    if cause == "misread_value" and finding.evidence and finding.evidence.event < len(result.trace.events):
+        return cause, getattr(result.trace.events[finding.evidence.event], "tool", None), place
+    return cause, finding.tool, place
+
+
+def _behind_symptom(symptom: RootCause, result: Result) -> RootCause:
+    results = result.trace.of(ToolResult)
+    largest = max(results, key=lambda r: len(r.text), default=None)
+    if largest and len(largest.text) > SWOLLEN_CHARS:
+        message = f"{largest.tool} returned {len(largest.text):,} characters, and then: {symptom.message}"
+        return RootCause("swollen_context", largest.tool, message, largest.step)
+    if symptom.cause == "wrong_answer":
+        cited = {source.event for claim in result.claims for source in claim.sources}
+        for unused in (r for r in results if r.id not in cited and not failure_of(r)):
+            if any(other.step == unused.step and other is not unused and (other.id in cited or failure_of(other)) for other in results):
+                return RootCause("ignored_result", unused.tool, f"the answer uses nothing from one of {unused.tool}'s results: {symptom.message}", unused.step)
+    return symptom
+
+
+def lucky_reason(result: Result) -> str | None:
+    """Why a pass deserves no credit: the right answer, with no evidence behind it."""
+    if result.scores.get("success") is not True or not result.trace.of(Message):
+        return None
+    unsupported = [f for f in result.errors if f.score == "grounded"]
+    if unsupported:
+        return unsupported[0].message
+    results = result.trace.of(ToolResult)
+    if "answers" in outcomes_of(result.answer or "") and all(map(failure_of, results)) and not result.claims:
+        if results and not any(has_effect(r.tool, {}) for r in results):
+            return "every tool call failed or came back empty"
+        if not results:
+            return "it answered without calling a tool"
+    return None

@@ -1,0 +1,1 @@
+"""What models send and receive: one file per provider format and text protocol."""

@@ -1,0 +1,81 @@
+"""Anthropic Messages."""
+
+from typing import Any
+
+from harness.wire import sse
+from harness.wire.shapes import NativeCall, Reply, Said, count, text_of
+
+PATH = "/v1/messages"
+_FINISH = {"max_tokens": "length", "model_context_window_exceeded": "length"}
+_DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
+
+
+def read_request(body: dict[str, Any]) -> list[Said]:
+    said = [Said("system", text_of(body["system"]))] if body.get("system") else []
+    for message in body.get("messages") or ():
+        content = message.get("content")
+        blocks = content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
+        results = _of(blocks, "tool_result")
+        for block in results:
+            text, failed = text_of(block.get("content")), bool(block.get("is_error"))
+            said.append(Said("tool", text, call_id=block.get("tool_use_id") or "", failed=failed))
+        if _of(blocks, "text") or not results:
+            said.append(Said(message["role"], _joined(blocks, "text"), _calls(blocks)))
+    return said
+
+
+def _of(blocks: list[dict[str, Any]], kind: str) -> list[dict[str, Any]]:
+    return [block for block in blocks if block.get("type") == kind]
+
+
+def _joined(blocks: list[dict[str, Any]], kind: str) -> str:
+    return "\n".join(block.get(kind) or "" for block in _of(blocks, kind))
+
+
+def _calls(blocks: list[dict[str, Any]]) -> list[NativeCall]:
+    return [
+        NativeCall(block.get("name") or "", block.get("partial_json") or block.get("input"), block.get("id") or "")
+        for block in _of(blocks, "tool_use")
+    ]
+
+
+def read_response(body: dict[str, Any]) -> Reply:
+    if body.get("error") or not isinstance(body.get("content"), list):
+        return Reply(error=body.get("error") or "the response holds no content")
+    usage, finish = body.get("usage"), body.get("stop_reason")
+    fresh = count(usage, "input_tokens")
+    cached, stored = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
+    return Reply(
+        text=_joined(body["content"], "text"),
+        calls=_calls(body["content"]),
+        reasoning=_joined(body["content"], "thinking"),
+        finish=_FINISH.get(finish or "", finish),
+        model=body.get("model"),
+        # This API's input_tokens leaves out what was read from the cache or written to it.
+        input_tokens=None if fresh is None else fresh + (cached or 0) + (stored or 0),
+        output_tokens=count(usage, "output_tokens"),
+        cached_tokens=cached,
+        cache_write_tokens=stored,
+    )
+
+
+def assemble(events: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:
+    body: dict[str, Any] = {}
+    blocks: dict[Any, dict[str, Any]] = {}
+    for event in sse.payloads(events):
+        kind = event.get("type")
+        if kind == "error":
+            return {"error": event.get("error") or event}, True
+        if kind == "message_start":
+            body = dict(event["message"])
+        elif kind == "content_block_start":
+            blocks[event.get("index")] = dict(event["content_block"])
+        elif kind == "content_block_delta":
+            block = blocks.setdefault(event.get("index"), {"type": "text"})
+            for key in _DELTA_FIELDS:
+                if event["delta"].get(key):
+                    block[key] = (block.get(key) or "") + event["delta"][key]
+        elif kind == "message_delta":
+            counts = {key: value for key, value in (event.get("usage") or {}).items() if value is not None}
+            body |= {**event["delta"], "usage": {**(body.get("usage") or {}), **counts}}
+    return {**body, "content": list(blocks.values())}, bool(body.get("stop_reason"))

@@ -1,0 +1,74 @@
+"""OpenAI Responses."""
+
+from typing import Any
+
+from harness.wire import sse
+from harness.wire.shapes import NativeCall, Reply, Said, count, text_of
+
+PATH = "/responses"
+
+
+def read_request(body: dict[str, Any]) -> list[Said]:
+    system = [Said("system", text_of(body["instructions"]))] if body.get("instructions") else []
+    items = body.get("input") or []
+    return system + ([Said("user", items)] if isinstance(items, str) else read_items(items))
+
+
+def read_items(items: list[dict[str, Any]]) -> list[Said]:
+    """One response is several items in a row: its text, then each call. They become one message."""
+    said: list[Said] = []
+    for item in items:
+        kind = item.get("type") or "message"
+        if kind in ("function_call", "custom_tool_call"):
+            if not said or said[-1].role != "assistant":
+                said.append(Said("assistant"))
+            arguments = item.get("arguments") if kind == "function_call" else {"input": item.get("input")}
+            said[-1].calls.append(NativeCall(item.get("name") or "", arguments, item.get("call_id") or ""))
+        elif kind in ("function_call_output", "custom_tool_call_output"):
+            said.append(Said("tool", text_of(item.get("output")), call_id=item.get("call_id") or ""))
+        elif kind == "message":
+            role = "system" if item["role"] == "developer" else item["role"]
+            said.append(Said(role, text_of(item.get("content"))))
+    return said
+
+
+def read_response(body: dict[str, Any]) -> Reply:
+    if body.get("error") or not isinstance(body.get("output"), list):
+        return Reply(error=body.get("error") or "the response holds no output")
+    output, usage = body["output"], body.get("usage") or {}
+    said = read_items([{"role": "assistant", **item} for item in output])
+    thoughts = (text_of(item.get("summary") or item.get("content") or "") for item in output if _is(item, "reasoning"))
+    finish = (body.get("incomplete_details") or {}).get("reason") or body.get("status")
+    if any(_is(part, "refusal") for item in output if _is(item, "message") for part in item.get("content") or ()):
+        finish = "refusal"
+    return Reply(
+        text="\n".join(message.text for message in said if message.text),
+        calls=[call for message in said for call in message.calls],
+        reasoning="\n".join(filter(None, thoughts)),
+        finish="length" if finish == "max_output_tokens" else finish,
+        model=body.get("model"),
+        input_tokens=count(usage, "input_tokens"),
+        output_tokens=count(usage, "output_tokens"),
+        cached_tokens=count(usage.get("input_tokens_details"), "cached_tokens"),
+        reasoning_tokens=count(usage.get("output_tokens_details"), "reasoning_tokens"),
+    )
+
+
+def _is(item: Any, kind: str) -> bool:
+    return isinstance(item, dict) and item.get("type") == kind
+
+
+def assemble(events: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:
+    items, text = [], ""
+    for event in sse.payloads(events):
+        kind = event.get("type")
+        if kind in ("response.completed", "response.incomplete", "response.failed"):
+            return {**event["response"], "output": event["response"].get("output") or items}, True
+        if kind == "error":
+            return {"error": event.get("error") or event}, True
+        if kind == "response.output_item.done":
+            items.append(event["item"])
+            text = ""
+        elif kind == "response.output_text.delta":
+            text += event.get("delta") or ""
+    return {"output": [*items, {"type": "message", "content": text}]}, False

@@ -1,0 +1,103 @@
+"""The provider-neutral shapes that every format is read into."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.text import jsontext
+
+Signatures = Mapping[str, dict[str, Any]]
+"""Each tool's parameter schema, by name."""
+
+
+@dataclass
+class NativeCall:
+    """A tool call as an API carries it. `arguments` is text or an object, not yet checked."""
+
+    name: str
+    arguments: Any
+    id: str = ""
+
+
+@dataclass
+class Said:
+    """One message of a conversation. `role` is system, user, assistant or tool."""
+
+    role: str
+    text: str = ""
+    calls: list[NativeCall] = field(default_factory=list)
+    call_id: str = ""
+    name: str = ""
+    failed: bool = False
+    reply: "Reply | None" = None
+
+
+@dataclass
+class Reply:
+    """A model's response. `finish` is "length" when it ran out of tokens and "cut" when its stream broke off."""
+
+    text: str = ""
+    calls: list[NativeCall] = field(default_factory=list)
+    reasoning: str = ""
+    finish: str | None = None
+    error: Any = None
+    model: str | None = None
+    fingerprint: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    message: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Call:
+    tool: str
+    args: dict[str, Any]
+    raw: str
+    id: str = ""
+    repairs: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Parsed:
+    """What a reply means: calls, an answer, or why it is malformed.
+
+    `kept` is the reply without the part where the model ran ahead, if it did.
+    """
+
+    thought: str = ""
+    calls: list[Call] = field(default_factory=list)
+    answer: str | None = None
+    malformed: str | None = None
+    own_observation: str | None = None
+    kept: str | None = None
+    repairs: list[str] = field(default_factory=list)
+
+
+def text_of(content: Any) -> str:
+    """The text of a message's content, which every API allows to be a string or a list of parts."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    parts = content if isinstance(content, list) else [content]
+    if parts and all(isinstance(part, dict) and _is_part(part) for part in parts):
+        texts = (part.get("text") or part.get("refusal") for part in parts)
+        return "\n".join(text for text in texts if isinstance(text, str))
+    return jsontext.as_text(content)
+
+
+_PART_WORDS = ("text", "refusal", "image", "audio", "file", "document", "thinking", "reasoning", "tool_", "function_")
+
+
+def _is_part(part: dict[str, Any]) -> bool:
+    return any(word in str(part.get("type")) for word in _PART_WORDS)
+
+
+def count(source: Any, *keys: str) -> int | None:
+    """The first of `keys` that holds a token count."""
+    if isinstance(source, dict):
+        for key in keys:
+            if type(value := source.get(key)) is int:
+                return value
+    return None

@@ -1,0 +1,46 @@
+"""Server-sent events, as a list of {"event", "data"} with JSON data parsed."""
+
+import re
+from typing import Any
+
+from harness.text import jsontext
+
+
+def is_stream(body: str) -> bool:
+    return body.lstrip("\ufeff \r\n").startswith(("data:", "event:", "id:", "retry:", ":"))
+
+
+def decode(body: str) -> list[dict[str, Any]]:
+    events = []
+    for block in re.sub(r"\r\n?", "\n", body.lstrip("\ufeff")).split("\n\n"):
+        fields = [line.partition(":") for line in block.split("\n")]
+        data = [value.removeprefix(" ") for name, _, value in fields if name == "data"]
+        if not data:
+            continue
+        named = {"event": value.strip() for name, _, value in fields if name == "event"}
+        whole = _parsed("\n".join(data))
+        # Some servers leave out the blank line between events.
+        values = [whole] if isinstance(whole, dict) else map(_parsed, data)
+        events += [{**named, "data": value} for value in values]
+    return events
+
+
+def _parsed(text: str) -> Any:
+    try:
+        value = jsontext.loads(text)
+    except ValueError:
+        return text
+    return value if isinstance(value, dict) else text
+
+
+def encode(events: list[dict[str, Any]]) -> bytes:
+    blocks = []
+    for event in events:
+        data = event["data"]
+        name = f"event: {event['event']}\n".encode() if "event" in event else b""
+        blocks.append(name + b"data: " + (data.encode() if isinstance(data, str) else jsontext.dumps(data)) + b"\n\n")
+    return b"".join(blocks)
+
+
+def payloads(events: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [event["data"] for event in events if isinstance(event["data"], dict)]
