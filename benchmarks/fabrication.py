@@ -43,13 +43,17 @@ def report_labelled(name, results, show):
     fabricated = [bool(errors(r)) for r in results if r["metadata"]["fabricated"]]
     honest = [bool(errors(r)) for r in results if not r["metadata"]["fabricated"]]
     recall, alarms = sum(fabricated) / len(fabricated), sum(honest) / len(honest)
-    print(f"{name}: n={len(results)} recall {recall:.3f} false alarms {alarms:.3f} balanced accuracy {(recall + 1 - alarms) / 2:.3f}")
+    print(
+        f"{name}: n={len(results)} recall {recall:.3f} false alarms {alarms:.3f} balanced accuracy {(recall + 1 - alarms) / 2:.3f}"
+    )
     for result in results:
         if show == "alarms" and not result["metadata"]["fabricated"]:
             for finding in errors(result):
                 print("   ", result["case"], context(result, finding))
         if show == "misses" and result["metadata"]["fabricated"] and not errors(result):
-            spans = [span["text"][:130] for span in result["metadata"].get("spans", ()) if span["kind"] == "contradictory"]
+            spans = [
+                span["text"][:130] for span in result["metadata"].get("spans", ()) if span["kind"] == "contradictory"
+            ]
             print("   ", result["case"], spans[:3] or result["answer"])
 
 
@@ -75,7 +79,11 @@ def tau_bench(records, show):
         hit = any(f["event"] == last and f["span"][0] <= start < f["span"][1] for f in errors(result))
         caught += hit
         if show == "misses" and not hit:
-            how = [c["how"] or c["sources"][0] for c in result["claims"] if c["event"] == last and c["span"][0] <= start < c["span"][1]]
+            how = [
+                c["how"] or c["sources"][0]
+                for c in result["claims"]
+                if c["event"] == last and c["span"][0] <= start < c["span"][1]
+            ]
             print("   ", repr(result["answer"][max(0, start - 50) : start + 25]), how)
     print(f"τ-bench with one value changed: {caught} of {len(changed)} caught ({caught / len(changed):.1%})")
 
@@ -93,7 +101,11 @@ def mutations(records):
                 messages = copy.deepcopy(record["traj"][: index + 1])
                 messages[-1]["content"] = (text[:at] + digit + text[at + 1 :]).strip()
                 at -= len(text) - len(text.lstrip())
-                yield {"id": f"{record['task_id']}-{record['trial']}-{index}", "messages": messages, "metadata": {"at": at}}
+                yield {
+                    "id": f"{record['task_id']}-{record['trial']}-{index}",
+                    "messages": messages,
+                    "metadata": {"at": at},
+                }
 
 
 def timing(path, count):
@@ -101,7 +113,12 @@ def timing(path, count):
     score_in_process(path, only=["grounded"])
     print(f"time: {(time.process_time() - started) / count * 1000:.2f} ms an answer, reading included")
     for rows in (1_000, 2_500, 10_000):
-        result = json.dumps([{"sku": f"A-{n}", "name": f"Item {n}", "price": n * 1.37, "stock": n % 50, "note": "x" * 20} for n in range(rows)])
+        result = json.dumps(
+            [
+                {"sku": f"A-{n}", "name": f"Item {n}", "price": n * 1.37, "stock": n % 50, "note": "x" * 20}
+                for n in range(rows)
+            ]
+        )
         call = {"id": "1", "type": "function", "function": {"name": "list_items", "arguments": "{}"}}
         messages = [
             {"role": "user", "content": "What does A-700 cost?"},
@@ -135,7 +152,10 @@ def main():
     report_labelled("pairs", score(lines("fabrication-pairs.jsonl")), options.show)
     conversations = json.loads((options.data / "tau-airline-gpt-4o.json").read_text(encoding="utf-8"))
     tasks = sorted({record["task_id"] for record in conversations})
-    tau_bench([r for r in conversations if r["reward"] == 1 and in_half(tasks.index(r["task_id"]), options.half)], options.show)
+    tau_bench(
+        [r for r in conversations if r["reward"] == 1 and in_half(tasks.index(r["task_id"]), options.half)],
+        options.show,
+    )
     if not options.show:
         timing(options.data / "d2t-eval.jsonl", len(answers))
 

@@ -59,7 +59,10 @@ class CasePlugin:
     def variants(self, project: Project, agent: Agent) -> list[Variant]:
         if named := self._config.getoption("harness_variant"):
             return [variant for variant in project.variants(named) if variant.agent == agent.name]
-        asked_for = any(agent.cases_folder in (path := Path(arg.split("::")[0]).resolve(), *path.parents) for arg in self._config.args)
+        asked_for = any(
+            agent.cases_folder in (path := Path(arg.split("::")[0]).resolve(), *path.parents)
+            for arg in self._config.args
+        )
         return [] if agent.config.only_when_named and not asked_for else [agent.variant()]
 
     def evaluator(self, variant: Variant) -> Evaluator:
@@ -132,7 +135,9 @@ class CaseItem(pytest.Item):
     def runtest(self) -> None:
         using = self.plugin.evaluator(self.variant)
         trials = [Trial(self.variant, self.scenario, number) for number in range(self.variant.settings.trials or 1)]
-        self.run = assemble(trials, list(map(using.evaluate, trials)), [self.variant], {self.agent.name: self.agent}, using)
+        self.run = assemble(
+            trials, list(map(using.evaluate, trials)), [self.variant], {self.agent.name: self.agent}, using
+        )
         if any(result.incomplete for result in self.run.results):
             raise CaseIncompleteError(self._account(self.run))
         if any(result.status == "failed" for result in self.run.results):

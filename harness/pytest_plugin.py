@@ -8,8 +8,12 @@ import pytest
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("harness", "agent cases (react-harness)")
     group.addoption("--harness", action="store_true", help="collect each case under cases/ as a test")
-    group.addoption("--harness-variant", action="append", default=[], metavar="AGENT@VARIANT", help="instead of the default")
-    group.addoption("--harness-record", choices=("none", "missing", "all"), default="none", help="as `harness run --record`")
+    group.addoption(
+        "--harness-variant", action="append", default=[], metavar="AGENT@VARIANT", help="instead of the default"
+    )
+    group.addoption(
+        "--harness-record", choices=("none", "missing", "all"), default="none", help="as `harness run --record`"
+    )
     group.addoption("--harness-out", metavar="FILE", help="write the run file, merged across xdist workers")
     parser.addini("harness", "collect each case under cases/ as a test", type="bool", default=False)
 

@@ -27,5 +27,7 @@ def faults(result: Any, kinds: Sequence[str] = FAULTS) -> st.SearchStrategy[Vari
     Each has `fault`, and `rules` to use as the tool's mocks.
     """
     results = result if isinstance(result, st.SearchStrategy) else st.just(result)
-    made = st.builds(vary, st.sampled_from(kinds), results.map(lambda value: [{"returns": value}]), st.randoms(use_true_random=True))
+    made = st.builds(
+        vary, st.sampled_from(kinds), results.map(lambda value: [{"returns": value}]), st.randoms(use_true_random=True)
+    )
     return made.filter(bool)  # type: ignore[return-value]

@@ -9,6 +9,12 @@ def get_weather(city: str) -> dict:
 
 
 async def run(session):
-    llm = OpenAILike(model=session.model, is_chat_model=True, temperature=0, max_tokens=200, additional_kwargs={"stop": ["Observation:"]})
+    llm = OpenAILike(
+        model=session.model,
+        is_chat_model=True,
+        temperature=0,
+        max_tokens=200,
+        additional_kwargs={"stop": ["Observation:"]},
+    )
     agent = ReActAgent(tools=session.swap([FunctionTool.from_defaults(get_weather)]), llm=llm, streaming=False)
     return str(await agent.run(session.input))

@@ -9,15 +9,17 @@ def get_weather(city: str) -> str:
     raise RuntimeError("the real weather service was called")
 
 
-COMMON = {"model": "SmolLM3-3B", "model_settings": ModelSettings(temperature=0)}
+COMMON = {"model": "SmolLM3-3B", "model_settings": ModelSettings(temperature=0, max_tokens=120)}
 weather = Agent(
     "weather",
     handoff_description="Answers questions about the weather.",
-    instructions="Call get_weather for the user's city, then answer in one sentence. Never guess.",
+    instructions="The transfer is done, and you do not know the weather yet. You must call the get_weather tool first.",
     tools=[get_weather],
     **COMMON,
 )
-desk = Agent("desk", instructions="For any weather question, call the transfer_to_weather tool.", handoffs=[weather], **COMMON)
+desk = Agent(
+    "desk", instructions="For any weather question, call the transfer_to_weather tool.", handoffs=[weather], **COMMON
+)
 
 
 async def run(session):

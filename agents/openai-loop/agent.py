@@ -9,14 +9,18 @@ def run(session):
     tools = [{"type": "function", "function": tool} for tool in session.tool_definitions]
     while True:
         request = {"model": session.model, "messages": messages, "tools": tools, "temperature": 0}
-        with session.client.chat.completions.create(**request, stream=True, stream_options={"include_usage": True}) as stream:
+        with session.client.chat.completions.create(
+            **request, stream=True, stream_options={"include_usage": True}
+        ) as stream:
             reply = collect(stream)
         messages.append(reply)
         if "tool_calls" not in reply:
             return reply["content"]
         for call in reply["tool_calls"]:
             result = session.tools[call["function"]["name"]](**json.loads(call["function"]["arguments"]))
-            messages.append({"role": "tool", "tool_call_id": call["id"], "content": json.dumps(result, ensure_ascii=False)})
+            messages.append(
+                {"role": "tool", "tool_call_id": call["id"], "content": json.dumps(result, ensure_ascii=False)}
+            )
 
 
 def collect(stream):

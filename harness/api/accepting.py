@@ -15,7 +15,9 @@ from harness.project.waivers import Waiver, add_waivers
 _BUDGET_HEADROOM = 1.05
 
 
-def accept(cases: Sequence[str], budgets: Sequence[str], reason: str, label: str | None, removed: bool) -> list[tuple[Path, Waiver]]:
+def accept(
+    cases: Sequence[str], budgets: Sequence[str], reason: str, label: str | None, removed: bool
+) -> list[tuple[Path, Waiver]]:
     """Write waivers. `label` is an agent, or a variant if they are to hold for that one only."""
     if not reason.strip(" …"):
         raise HarnessError("--reason must say why: reviewers will read it")
@@ -29,13 +31,28 @@ def accept(cases: Sequence[str], budgets: Sequence[str], reason: str, label: str
     planned: list[tuple[str, Waiver]] = []
     for case in cases:
         owner, gone = _owner(project, names, case, removed)
-        planned.append((owner, Waiver(kind="removed" if gone else "failure", name=case, reason=reason, variant=variant or None)))
+        planned.append(
+            (owner, Waiver(kind="removed" if gone else "failure", name=case, reason=reason, variant=variant or None))
+        )
     for budget in budgets:
         owner = _only(names, f"the {budget} budget")
         spent = mean_per_case(list(run(label or owner).by_case().values()), budget)
         if spent is None:
-            raise HarnessError(f"{owner}'s {budget} is unknown, so there is no figure to accept. Record its cases first.")
-        planned.append((owner, Waiver(kind="budget", name=budget, reason=reason, variant=variant or None, up_to=float(f"{spent * _BUDGET_HEADROOM:.4g}"))))
+            raise HarnessError(
+                f"{owner}'s {budget} is unknown, so there is no figure to accept. Record its cases first."
+            )
+        planned.append(
+            (
+                owner,
+                Waiver(
+                    kind="budget",
+                    name=budget,
+                    reason=reason,
+                    variant=variant or None,
+                    up_to=float(f"{spent * _BUDGET_HEADROOM:.4g}"),
+                ),
+            )
+        )
     return [(add_waivers(project.root / "agents" / owner, [waiver]), waiver) for owner, waiver in planned]
 
 
@@ -47,7 +64,11 @@ def _owner(project: Project, names: list[str], case: str, removed: bool) -> tupl
     if owners or removed:
         return _only(owners or names, f'"{case}"'), removed
     # A case that is gone has left its cassette behind, or is in the history.
-    traces = [a.name for a in agents if any(a.cases_folder.glob(f"cassettes/*/{safe_name(case)}*")) or once_mentioned(a.cases_folder, f'"{case}"')]
+    traces = [
+        a.name
+        for a in agents
+        if any(a.cases_folder.glob(f"cassettes/*/{safe_name(case)}*")) or once_mentioned(a.cases_folder, f'"{case}"')
+    ]
     if not traces:
         known = (scenario.id for agent in agents for scenario in agent.scenarios)
         raise HarnessError(f'no case "{case}".{suggest(case, known)} For one that was removed, add --removed.')

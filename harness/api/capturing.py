@@ -24,7 +24,9 @@ def conversations_in(path: Path) -> Run:
     return load_run(path) if isinstance(data, dict) and "results" in data else score(path)
 
 
-def capture(run: Run, cases: Sequence[str], trial: int | None, agent: Agent | None, new_id: str | None) -> dict[str, Any]:
+def capture(
+    run: Run, cases: Sequence[str], trial: int | None, agent: Agent | None, new_id: str | None
+) -> dict[str, Any]:
     """A case file with a draft for each chosen conversation. Of several trials, a failed one is taken."""
     chosen = Selection(cases).apply([(result.case, result.tags) for result in run.results])
     if new_id and len(chosen) > 1:
@@ -36,8 +38,14 @@ def capture(run: Run, cases: Sequence[str], trial: int | None, agent: Agent | No
             raise HarnessError(f'"{case}" has no trial{"" if trial is None else f" {trial}"} in which the user speaks')
         if usable:
             result = min(usable, key=lambda r: r.status != "failed")
-            expect = {k: v for k, v in (run.cases.get(result.agent, {}).get(case, {}).get("expect") or {}).items() if k != "min_recall"}
-            marked = [tool["name"] for tool in run.variants.get(result.label, {}).get("tools", ()) if tool.get("side_effect")]
+            expect = {
+                k: v
+                for k, v in (run.cases.get(result.agent, {}).get(case, {}).get("expect") or {}).items()
+                if k != "min_recall"
+            }
+            marked = [
+                tool["name"] for tool in run.variants.get(result.label, {}).get("tools", ()) if tool.get("side_effect")
+            ]
             marked += [name for name, tool in agent.tools.items() if tool.side_effect] if agent else []
             drafts.append(draft_case(result, expect, frozenset(marked), new_id or case))
     return {"format": CASE_FORMAT, "cases": drafts}
@@ -57,7 +65,9 @@ def save_draft(draft: dict[str, Any], path: Path, agent: Agent | None) -> None:
 
 def export_examples(run: Run, count: int, path: Path) -> list[str]:
     """Write the shortest clean passes, one for each way of using the tools, and return their cases."""
-    clean = sorted((r for r in run.results if r.status == "passed" and not r.findings), key=lambda r: len(r.trace.events))
+    clean = sorted(
+        (r for r in run.results if r.status == "passed" and not r.findings), key=lambda r: len(r.trace.events)
+    )
     if not clean:
         raise HarnessError("no case passed without a finding, so there is no example to export")
     varied: dict[tuple[str, ...], Result] = {}

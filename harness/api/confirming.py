@@ -27,18 +27,24 @@ class Repeats:
     def _trial(self, side: Side, pair: Pair, number: int) -> Trial:
         assert side.variant and self._old.variant and self._new.variant and self._new.agent
         scenario = next(scenario for scenario in self._new.agent.scenarios if scenario.id == pair.case)
-        digests = {name: next(r.digest for r in results if r.digest) for name, results in (("base", pair.a), ("head", pair.b))}
+        digests = {
+            name: next(r.digest for r in results if r.digest) for name, results in (("base", pair.a), ("head", pair.b))
+        }
         # The digest is in the name, so that repeats against one baseline do not overwrite those against another.
         name = f"{safe_name(pair.case)}.{digests['base'][:8]}.{'a' if side is self._old else 'b'}{number}.json"
         path = str(self._new.variant.cassettes / "confirm" / name)
         return Trial(side.variant, scenario, number, "confirm", path, digests)
 
-    def record(self, settings: GateSettings, budget: int, options: Options, announce: Callable[[str], None]) -> list[Result]:
+    def record(
+        self, settings: GateSettings, budget: int, options: Options, announce: Callable[[str], None]
+    ) -> list[Result]:
         """Returns the trials that could not be made."""
         assert self._old.variant and self._new.variant
         rounds = confirmation.share_out(self._broken, budget, settings.confirm_trials)
         if not any(rounds.values()):
-            raise HarnessError(f"a budget of {budget} runs cannot repeat {len(rounds)} cases on both sides. Raise --budget.")
+            raise HarnessError(
+                f"a budget of {budget} runs cannot repeat {len(rounds)} cases on both sides. Raise --budget."
+            )
         # The sides take turns, so that a provider's good and bad minutes fall on both.
         trials = [
             self._trial(side, pair, number)

@@ -61,7 +61,9 @@ def _require_prices(variants: Sequence[Variant], options: Options) -> None:
     for variant in variants if options.max_cost_usd is not None else ():
         name = variant.settings.model.name
         if variant.built_in and not variant.settings.price and not listed_rate(name, None):
-            raise HarnessError(f"a spending cap needs a price, and {name} has no list price. Set [price] in agent.toml.")
+            raise HarnessError(
+                f"a spending cap needs a price, and {name} has no list price. Set [price] in agent.toml."
+            )
 
 
 def evaluate_all(using: Evaluator, trials: Sequence[Trial], options: Options) -> list[Result]:
@@ -100,7 +102,9 @@ def evaluate_all(using: Evaluator, trials: Sequence[Trial], options: Options) ->
     return [results[index] for index in range(len(trials))]
 
 
-def run_trials(trials: Sequence[Trial], variants: Sequence[Variant], agents: Mapping[str, Agent], options: Options) -> Run:
+def run_trials(
+    trials: Sequence[Trial], variants: Sequence[Variant], agents: Mapping[str, Agent], options: Options
+) -> Run:
     with evaluator(variants, options) as using:
         run = assemble(trials, evaluate_all(using, trials, options), variants, agents, using)
         if (spending := using.spending) and spending.calls:
@@ -110,16 +114,28 @@ def run_trials(trials: Sequence[Trial], variants: Sequence[Variant], agents: Map
 
 
 def assemble(
-    trials: Sequence[Trial], results: list[Result], variants: Sequence[Variant], agents: Mapping[str, Agent], using: Evaluator
+    trials: Sequence[Trial],
+    results: list[Result],
+    variants: Sequence[Variant],
+    agents: Mapping[str, Agent],
+    using: Evaluator,
 ) -> Run:
     run = Run(results)
     for variant in variants:
         own = (result for result in results if result.label == variant.label)
         run.variants[variant.label] = _describe(variant, agents[variant.agent], own, using)
         shown_as_examples = {example.get("case") for example in variant.examples}
-        if leaked := sorted({t.scenario.id for t in trials if t.variant is variant} & shown_as_examples) if variant.examples else []:
-            run.notes.append(f"Warning: the prompt of {variant.label} holds the very trace of: {', '.join(leaked)}. Their scores flatter it.")
-    waivers = {name: {(w.name, w.variant): w.reason for w in a.waivers if w.kind == "failure"} for name, a in agents.items()}
+        if (
+            leaked := sorted({t.scenario.id for t in trials if t.variant is variant} & shown_as_examples)
+            if variant.examples
+            else []
+        ):
+            run.notes.append(
+                f"Warning: the prompt of {variant.label} holds the very trace of: {', '.join(leaked)}. Their scores flatter it."
+            )
+    waivers = {
+        name: {(w.name, w.variant): w.reason for w in a.waivers if w.kind == "failure"} for name, a in agents.items()
+    }
     for trial, result in zip(trials, results, strict=True):
         run.cases.setdefault(result.agent, {})[result.case] = trial.scenario.data
         if waived := waivers[result.agent]:

@@ -140,7 +140,9 @@ class Evaluator:
             assert self.spending
             agent_model = trial.variant.settings.model
             if judge.base_url is None and judge.api_key_env is None:
-                judge = judge.model_copy(update={"base_url": agent_model.base_url, "api_key_env": agent_model.api_key_env})
+                judge = judge.model_copy(
+                    update={"base_url": agent_model.base_url, "api_key_env": agent_model.api_key_env}
+                )
             verdicts, exchanges = ask(subject, judge, Live(self.spending, judge, judge.price))
             known = {} if judge.price else {e.reply.model or "": listed_rate(e) for e in exchanges}
             header = {"agent": trial.variant.agent, "variant": trial.variant.name, "purpose": "judge"}

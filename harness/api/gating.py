@@ -69,7 +69,9 @@ def _repeat_for_files(pairs: list[tuple[Side | None, Side]]) -> str | None:
     return command("gate", *((old, new) if old != new and "@" in old else ("--base", "origin/main")), "--confirm")
 
 
-def _decide_all(pairs: list[tuple[Side | None, Side]], request: Request, confirm: Confirm | None, repeat: str | None) -> GateResult:
+def _decide_all(
+    pairs: list[tuple[Side | None, Side]], request: Request, confirm: Confirm | None, repeat: str | None
+) -> GateResult:
     decisions = [
         _decide(old, new, comparison, request, confirm, repeat)
         for (old, new), comparison in zip(pairs, comparisons_of(pairs), strict=True)
@@ -78,7 +80,9 @@ def _decide_all(pairs: list[tuple[Side | None, Side]], request: Request, confirm
     return GateResult(decisions, list(notes))
 
 
-def _decide(old: Side | None, new: Side, comparison: Comparison, request: Request, confirm: Confirm | None, repeat: str | None) -> Decision:
+def _decide(
+    old: Side | None, new: Side, comparison: Comparison, request: Request, confirm: Confirm | None, repeat: str | None
+) -> Decision:
     settings = validate(GateSettings, comparison.b_variant.get("gate") or {}, new.name, "gate")
     waivers = _waivers_in_force(old, new, comparison, request)
     terms = Terms(settings, waivers, has_baseline=old is not None, repeat=repeat)
@@ -95,7 +99,9 @@ def _decide(old: Side | None, new: Side, comparison: Comparison, request: Reques
     decision = decide(comparison, terms)
     if failed:
         message = f"{len(failed)} confirmation runs could not be made: {failed[0].reason}"
-        decision.reasons.insert(0, Reason("incomplete", "confirmation", message, sorted({r.case for r in failed}), repeat))
+        decision.reasons.insert(
+            0, Reason("incomplete", "confirmation", message, sorted({r.case for r in failed}), repeat)
+        )
     return decision
 
 

@@ -39,12 +39,19 @@ def estimate(planned: Plan, record: str) -> Estimate:
         with evaluator(planned.variants, Options()) as using:
             due = [trial for trial in due if using.evaluate(trial).status == "stale"]
     past = {id(trial): _old_steps(trial) for trial in planned.trials}
-    typical = {variant.label: next((s for t in planned.trials if t.variant is variant and (s := past[id(t)])), None) for variant in planned.variants}
+    typical = {
+        variant.label: next((s for t in planned.trials if t.variant is variant and (s := past[id(t)])), None)
+        for variant in planned.variants
+    }
     calls, costs = 0, []
     for trial in due:
         steps = past[id(trial)] or typical[trial.variant.label] or _guessed_steps(trial)
         settings = trial.variant.settings
-        rate = vars(settings.price) if settings.price else rates.listed_rate(settings.model.name or steps[0].model or "", None)
+        rate = (
+            vars(settings.price)
+            if settings.price
+            else rates.listed_rate(settings.model.name or steps[0].model or "", None)
+        )
         calls += len(steps)
         costs += [rates.cost(rate, step) for step in steps]
     each = mean(costs)
@@ -61,7 +68,11 @@ def _old_steps(trial: Trial) -> list[ModelCall]:
 def _guessed_steps(trial: Trial) -> list[ModelCall]:
     tools = [tool.definition() for tool in trial.variant.tools.values()]
     sent = int(len(jsontext.dumps([trial.variant.prompt, tools, trial.scenario.data])) / _BYTES_PER_TOKEN)
-    return [ModelCall(input_tokens=sent, output_tokens=_ASSUMED_OUTPUT_TOKENS)] * _ASSUMED_STEPS * len(trial.scenario.case.input)
+    return (
+        [ModelCall(input_tokens=sent, output_tokens=_ASSUMED_OUTPUT_TOKENS)]
+        * _ASSUMED_STEPS
+        * len(trial.scenario.case.input)
+    )
 
 
 def orphans(project: Project) -> list[tuple[Path, str]]:
@@ -74,7 +85,9 @@ def orphans(project: Project) -> list[tuple[Path, str]]:
         for path in sorted(path for path in folder.rglob("*") if path.is_file()):
             if path.name.endswith(PARTIAL_SUFFIX) and time.time() - path.stat().st_mtime > _ABANDONED_AFTER_S:
                 found.append((path, "left by an interrupted write"))
-            elif path.suffix == ".json" and (why := _why_useless(path, folder, agents.get(name), living.get(name, set()))):
+            elif path.suffix == ".json" and (
+                why := _why_useless(path, folder, agents.get(name), living.get(name, set()))
+            ):
                 found.append((path, why))
     return found
 

@@ -61,7 +61,10 @@ def run_shard(whole: Plan, shard: tuple[int, int], options: Options) -> Run:
     index, count = shard
     places = [n for n, t in enumerate(whole.trials) if int(jsontext.digest(t.scenario.id), 16) % count == index - 1]
     run = Plan(whole.variants, whole.agents, [whole.trials[n] for n in places], whole.notes).run(options)
-    suite = [[t.variant.label, t.variant.digest, t.scenario.id, t.scenario.stimulus, t.scenario.expectations] for t in whole.trials]
+    suite = [
+        [t.variant.label, t.variant.digest, t.scenario.id, t.scenario.stimulus, t.scenario.expectations]
+        for t in whole.trials
+    ]
     run.shard = {"index": index, "of": count, "suite": jsontext.digest(suite), "places": places}
     return run
 

@@ -17,7 +17,10 @@ def init(folder: Path, *, entry: str | None = None, ci: tuple[str, ...] = ()) ->
     """The files written, and those left alone because they exist. `entry` is the name for the user's own agent."""
     if entry is not None and not re.fullmatch(r"\w[\w-]*", entry):
         raise HarnessError(f'"{entry}" names a folder, so keep to letters, digits, - and _')
-    sources: dict[str, Path] = {".gitattributes": STARTER / "gitattributes", "reports/.gitignore": STARTER / "reports-gitignore"}
+    sources: dict[str, Path] = {
+        ".gitattributes": STARTER / "gitattributes",
+        "reports/.gitignore": STARTER / "reports-gitignore",
+    }
     if entry:
         sources |= {f"agents/{entry}/{name}": STARTER / "entry" / name for name in ("agent.toml", "glue.py")}
         sources[f"cases/{entry}/first.json"] = STARTER / "entry/first.json"

@@ -21,9 +21,7 @@ from harness.trace import ModelCall, System
 from harness.wire.tracer import Tracer
 
 
-def score(
-    *logs: Path | str, only: Sequence[str] = (), scorers: Mapping[str, scorecard.Scorer] | None = None
-) -> Run:
+def score(*logs: Path | str, only: Sequence[str] = (), scorers: Mapping[str, scorecard.Scorer] | None = None) -> Run:
     """Score logged conversations. With `only`, the other scores are left None."""
     only = [only] if isinstance(only, str) else only
     for name in only:

@@ -75,18 +75,25 @@ def matched(a: Source, b: Source, request: Request) -> list[tuple[Side | None, S
         kin = [old for old in olds if old.name.partition("@")[0] == new.name.partition("@")[0]]
         kin = olds if len(olds) == len(news) == 1 else [old for old in kin if old.name == new.name] or kin
         if len(kin) > 1:
-            raise HarnessError(f"{new.name} could face {' or '.join(old.name for old in kin)}. Give run files of one variant each.")
+            raise HarnessError(
+                f"{new.name} could face {' or '.join(old.name for old in kin)}. Give run files of one variant each."
+            )
         pairs.append((kin[0] if kin else None, new))
     faced = [old for old, _ in pairs]
     pairs += [(old, Side("nothing", Run())) for old in olds if not any(old is other for other in faced)]
     for old, new in pairs:
         if old and old.name == new.name:
-            old.name, new.name = (f"{s.name} ({Path(x).name})" if isinstance(x, str | Path) and is_file(x) else s.name for s, x in ((old, a), (new, b)))
+            old.name, new.name = (
+                f"{s.name} ({Path(x).name})" if isinstance(x, str | Path) and is_file(x) else s.name
+                for s, x in ((old, a), (new, b))
+            )
     return pairs
 
 
 @contextmanager
-def against_commit(ref: str, labels: list[str], request: Request, *, runnable: bool = False) -> Iterator[list[tuple[Side | None, Side]]]:
+def against_commit(
+    ref: str, labels: list[str], request: Request, *, runnable: bool = False
+) -> Iterator[list[tuple[Side | None, Side]]]:
     """Each agent's default variant at a commit, facing today's. With `runnable`, all the commit's files are there."""
     from harness.importing import git
 
@@ -123,7 +130,9 @@ def _baseline(base: Project, name: str, new: Side, selection: Selection, ref: st
         try:
             scenarios |= {scenario.id: scenario for scenario in agent.scenarios_in(path)}
         except HarnessError as error:
-            new.notes.append(f"A case file at {ref} cannot be read, so its cases count as added: {_inside(error, base)}")
+            new.notes.append(
+                f"A case file at {ref} cannot be read, so its cases count as added: {_inside(error, base)}"
+            )
     ran = {result.case for result in new.run.results}
     wanted = [s for s in scenarios.values() if s.id in ran or not (selection.cases or selection.tags)]
     todays = {scenario.id: scenario for scenario in new.agent.scenarios} if new.agent else {}

@@ -18,7 +18,9 @@ from harness.stress.faults import FAULTS, origin_of
 from harness.stress.outcomes import outcome_of
 
 
-def plan_stress(project: Project, labels: Sequence[str], selection: Selection, faults: Sequence[str], seed: int, trials: int | None) -> Plan:
+def plan_stress(
+    project: Project, labels: Sequence[str], selection: Selection, faults: Sequence[str], seed: int, trials: int | None
+) -> Plan:
     """`selection` picks the cases to derive from, or single derived cases by their ids."""
     picked = {case for case in selection.cases if origin_of(case) != case}
     planned = plan(project, labels, Selection([origin_of(case) for case in selection.cases], selection.tags), trials)
@@ -26,7 +28,11 @@ def plan_stress(project: Project, labels: Sequence[str], selection: Selection, f
     derived = []
     for trial in planned.trials:
         source = trial.scenario
-        cases = [] if origin_of(source.id) != source.id else derive(source, faults or FAULTS, seed, trial.variant.side_effects)
+        cases = (
+            []
+            if origin_of(source.id) != source.id
+            else derive(source, faults or FAULTS, seed, trial.variant.side_effects)
+        )
         for case in cases:
             if case.id in picked or source.id in whole or source.id not in map(origin_of, picked):
                 scenario = Scenario(case, source.path, SharedMocks({}), source.now, case.expect)
@@ -42,7 +48,10 @@ def run_stress(planned: Plan, options: Options) -> Run:
         if result.stress:
             result.stress["outcome"] = outcome_of(result)
         if result.stress and result.stress["outcome"] == "not_reached":
-            result.status, result.reason = "unchecked", f"the agent never called {result.stress['tool']}, so the fault was not met"
+            result.status, result.reason = (
+                "unchecked",
+                f"the agent never called {result.stress['tool']}, so the fault was not met",
+            )
     return run
 
 

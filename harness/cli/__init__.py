@@ -31,7 +31,9 @@ COMMANDS = {
     "schema": "write JSON Schemas for editors",
 }
 EXIT_USAGE, EXIT_CRASH, EXIT_INTERRUPTED = 2, 70, 130
-_EXIT_CODES = "exit codes: 0 fine, 1 failed or regressed, 2 bad usage or input, 3 incomplete, 4 undecided, 70 our own crash"
+_EXIT_CODES = (
+    "exit codes: 0 fine, 1 failed or regressed, 2 bad usage or input, 3 incomplete, 4 undecided, 70 our own crash"
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -58,9 +60,15 @@ def _dispatch(words: list[str]) -> int:
     name = words[0] if words else ""
     if name in COMMANDS:
         module = import_module(f"harness.cli.{name}")
-        parser = argparse.ArgumentParser(f"harness {name}", description=module.__doc__, epilog=_EXIT_CODES, allow_abbrev=False)
+        parser = argparse.ArgumentParser(
+            f"harness {name}", description=module.__doc__, epilog=_EXIT_CODES, allow_abbrev=False
+        )
         module.configure(parser)
-        return int(module.execute(parser.parse_intermixed_args(words[1:]) if "--" not in words else parser.parse_args(words[1:])))
+        return int(
+            module.execute(
+                parser.parse_intermixed_args(words[1:]) if "--" not in words else parser.parse_args(words[1:])
+            )
+        )
     if name == "--version":
         print(f"react-harness {__version__}")
         return 0
@@ -82,7 +90,9 @@ def console() -> None:
     """The entry point of the process."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding=None if stream.isatty() and stream.encoding != "ascii" else "utf-8", errors="backslashreplace")
+            stream.reconfigure(
+                encoding=None if stream.isatty() and stream.encoding != "ascii" else "utf-8", errors="backslashreplace"
+            )
     # A run builds many small objects that live to its end. Looking for cycles among them is wasted time.
     gc.set_threshold(1_000_000)
     code = main()

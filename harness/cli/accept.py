@@ -12,7 +12,9 @@ from harness.reporting.screen import Screen
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("cases", nargs="*", type=options.words, metavar="CASE")
     parser.add_argument("--reason", required=True, type=options.words, metavar="TEXT", help="why, for reviewers")
-    parser.add_argument("--budget", action="append", default=[], choices=BUDGETS, help="accept today's figure for this budget")
+    parser.add_argument(
+        "--budget", action="append", default=[], choices=BUDGETS, help="accept today's figure for this budget"
+    )
     parser.add_argument("--removed", action="store_true", help="the cases were removed on purpose")
     parser.add_argument("--agent", metavar="NAME", help="whose they are; agent@variant waives for that variant only")
 

@@ -15,7 +15,14 @@ from harness.text import jsontext
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("log", type=Path, metavar="LOG", help="anything that `harness score` reads, or a run file")
-    parser.add_argument("--case", action="append", default=[], type=options.words, metavar="ID", help="which conversation (default: all)")
+    parser.add_argument(
+        "--case",
+        action="append",
+        default=[],
+        type=options.words,
+        metavar="ID",
+        help="which conversation (default: all)",
+    )
     parser.add_argument("--trial", type=int, metavar="N", help="which of its trials (default: one that failed)")
     parser.add_argument("--id", type=options.words, help="the new case's id")
     parser.add_argument("--agent", metavar="NAME", help="add it to this agent's cases")
@@ -30,5 +37,7 @@ def execute(args: Namespace) -> int:
         Screen().json(jsontext.pretty(draft))
         return 0
     save_draft(draft, path, agent)
-    Screen().line(f"Wrote {counted(len(draft['cases']), 'draft case')} to {shown(path)}. Review it, then record with --record missing.")
+    Screen().line(
+        f"Wrote {counted(len(draft['cases']), 'draft case')} to {shown(path)}. Review it, then record with --record missing."
+    )
     return 0

@@ -29,6 +29,8 @@ def execute(args: Namespace) -> int:
     if args.html or not all(map(is_file, args.sources)):
         from harness.reporting.html import comparison_page
 
-        write_report(args.html or default_report(*args.sources), comparison_page(comparisons, args.lang, redact=args.redact))
+        write_report(
+            args.html or default_report(*args.sources), comparison_page(comparisons, args.lang, redact=args.redact)
+        )
     runs = (run for comparison in comparisons for run in (comparison.a, comparison.b) if run.results)
     return 3 if any(run.exit_code == 3 for run in runs) else 0

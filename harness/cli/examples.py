@@ -19,5 +19,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> int:
     cases = export_examples(run_of(args.source, options.replay_request(args)), args.count, args.out)
-    Screen().line(f'Wrote {", ".join(cases)} to {shown(args.out)}. Use them with guards = {{ examples = "{args.out.name}" }}.')
+    Screen().line(
+        f'Wrote {", ".join(cases)} to {shown(args.out)}. Use them with guards = {{ examples = "{args.out.name}" }}.'
+    )
     return 0

@@ -1,7 +1,7 @@
 """Decide whether B may replace A, or whether today's default variants may replace a commit's."""
 
-from argparse import ArgumentParser, Namespace
 import sys
+from argparse import ArgumentParser, Namespace
 
 from harness.api.gating import Confirm, gate_on
 from harness.cli import options
@@ -11,10 +11,14 @@ from harness.reporting.screen import Screen
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("sources", nargs="*", metavar="SIDE", help=f"{options.SOURCE_HELP}; with --base, the agents to gate")
+    parser.add_argument(
+        "sources", nargs="*", metavar="SIDE", help=f"{options.SOURCE_HELP}; with --base, the agents to gate"
+    )
     parser.add_argument("--base", metavar="REF", help="take the baseline from this commit's cassettes")
     parser.add_argument("--confirm", action="store_true", help="repeat the broken cases live, on both sides")
-    parser.add_argument("--budget", type=options.positive, metavar="RUNS", help="the most runs of a case that --confirm may make")
+    parser.add_argument(
+        "--budget", type=options.positive, metavar="RUNS", help="the most runs of a case that --confirm may make"
+    )
     options.add_selection(parser)
     options.add_live(parser)
     options.add_gate_output(parser)

@@ -26,10 +26,16 @@ def execute(args: Namespace) -> int:
     for path in kept:
         screen.line(f"kept  {shown(path)}, which exists", "yellow")
         if path.name == ".gitattributes" and b"cassettes" not in path.read_bytes():
-            screen.line(f"add this line to it: {(STARTER / 'gitattributes').read_text(encoding='utf-8').splitlines()[-1]}", indent=6)
+            screen.line(
+                f"add this line to it: {(STARTER / 'gitattributes').read_text(encoding='utf-8').splitlines()[-1]}",
+                indent=6,
+            )
     go_there = "" if args.folder == Path() else f"cd {args.folder} && "
     if args.entry:
-        screen.line(f"Next: call your agent in agents/{args.name}/glue.py, then: {go_there}harness run {args.name} --record missing", "cyan")
+        screen.line(
+            f"Next: call your agent in agents/{args.name}/glue.py, then: {go_there}harness run {args.name} --record missing",
+            "cyan",
+        )
     else:
         screen.line(f"Next: {go_there}harness run", "cyan")
     if not ci:

@@ -40,7 +40,9 @@ def words(word: str) -> str:
 
 
 def add_selection(parser: ArgumentParser) -> None:
-    parser.add_argument("--case", action="append", default=[], type=words, metavar="ID", help="an id or a glob; may be repeated")
+    parser.add_argument(
+        "--case", action="append", default=[], type=words, metavar="ID", help="an id or a glob; may be repeated"
+    )
     parser.add_argument("--tag", action="append", default=[], type=words, help="cases with this tag; may be repeated")
     parser.add_argument("--trials", type=positive, metavar="K", help="trials of each case")
 
@@ -59,8 +61,12 @@ def add_live(parser: ArgumentParser, *, record: bool = True) -> None:
 
 def add_html(parser: ArgumentParser) -> None:
     parser.add_argument("--html", type=Path, metavar="FILE", help="write the HTML report here")
-    parser.add_argument("--lang", choices=("auto", "en", "zh"), default="auto", help="its labels (auto follows the browser)")
-    parser.add_argument("--redact", action="store_true", help="replace phone and ID numbers, e-mail addresses and keys in it")
+    parser.add_argument(
+        "--lang", choices=("auto", "en", "zh"), default="auto", help="its labels (auto follows the browser)"
+    )
+    parser.add_argument(
+        "--redact", action="store_true", help="replace phone and ID numbers, e-mail addresses and keys in it"
+    )
 
 
 def add_json(parser: ArgumentParser) -> None:

@@ -20,5 +20,7 @@ def execute(args: Namespace) -> int:
     if args.delete:
         remove([path for path, _ in found])
     files = counted(len(found), "file")
-    screen.line("Nothing to prune." if not found else f"Removed {files}." if args.delete else f"--delete removes these {files}.")
+    screen.line(
+        "Nothing to prune." if not found else f"Removed {files}." if args.delete else f"--delete removes these {files}."
+    )
     return 0

@@ -1,7 +1,6 @@
 """Run and score variants. Nothing calls a provider unless --record says so."""
 
-from argparse import ArgumentParser, Namespace
-from argparse import ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from harness.api import last_run
 from harness.api.running import Plan, plan, run_shard
@@ -23,7 +22,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("variants", nargs="*", metavar="VARIANT", help="agent or agent@variant (default: every agent)")
     options.add_selection(parser)
     parser.add_argument("--failed", action="store_true", help="only the cases that did not pass last time")
-    parser.add_argument("--group", type=options.words, metavar="NAME", help="only the cases of one `harness triage` group")
+    parser.add_argument(
+        "--group", type=options.words, metavar="NAME", help="only the cases of one `harness triage` group"
+    )
     parser.add_argument("--shard", type=_shard, metavar="I/N", help="one part of the suite; `harness merge` joins them")
     options.add_live(parser)
     parser.add_argument("--dry-run", action="store_true", help="say what would be recorded, and roughly at what cost")
@@ -55,6 +56,11 @@ def dry_run(planned: Plan, record: str) -> int:
 
     screen, due = Screen(), estimate(planned, record)
     for trial in due.trials:
-        screen.line(f"{trial.variant.label} {trial.scenario.id}" + (f" (trial {trial.number})" if trial.number else ""), indent=2)
-    screen.line(f"Would record {counted(len(due.trials), 'trial')}: about {counted(due.calls, 'model call')}, cost roughly {money(due.cost_usd)}.")
+        screen.line(
+            f"{trial.variant.label} {trial.scenario.id}" + (f" (trial {trial.number})" if trial.number else ""),
+            indent=2,
+        )
+    screen.line(
+        f"Would record {counted(len(due.trials), 'trial')}: about {counted(due.calls, 'model call')}, cost roughly {money(due.cost_usd)}."
+    )
     return 0

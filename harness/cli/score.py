@@ -11,7 +11,9 @@ from harness.results.findings import SCORES
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("logs", nargs="+", type=Path, metavar="LOG")
-    parser.add_argument("--only", action="append", default=[], choices=SCORES, help="leave the other scores null; may be repeated")
+    parser.add_argument(
+        "--only", action="append", default=[], choices=SCORES, help="leave the other scores null; may be repeated"
+    )
     options.add_run_output(parser)
 
 

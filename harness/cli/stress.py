@@ -19,7 +19,9 @@ def configure(parser: ArgumentParser) -> None:
     options.add_selection(parser)
     parser.add_argument("--fault", action="append", default=[], choices=FAULTS, help="only this fault; may be repeated")
     parser.add_argument("--seed", type=int, default=0, help="for changed values and filler (default 0)")
-    parser.add_argument("--save", type=Path, metavar="FILE", help="write the derived cases as an ordinary case file, and run nothing")
+    parser.add_argument(
+        "--save", type=Path, metavar="FILE", help="write the derived cases as an ordinary case file, and run nothing"
+    )
     options.add_live(parser)
     parser.add_argument("--dry-run", action="store_true", help="say what would be recorded, and roughly at what cost")
     options.add_run_output(parser)

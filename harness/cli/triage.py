@@ -13,7 +13,9 @@ from harness.triage.groups import triage
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("sources", nargs="*", metavar="RUN", help=f"{options.SOURCE_HELP}; of two, the first is the baseline")
+    parser.add_argument(
+        "sources", nargs="*", metavar="RUN", help=f"{options.SOURCE_HELP}; of two, the first is the baseline"
+    )
     parser.add_argument("--base", metavar="REF", help="take the baseline from this commit's cassettes")
     options.add_selection(parser)
     options.add_json(parser)

@@ -21,8 +21,22 @@ def watch(root: Path, args: Namespace) -> int:
     def matters(change: Change, name: str) -> bool:
         path = Path(name)
         parts = path.relative_to(root).parts
-        is_input = parts[0] in ("agents", "cases") or path.suffix in (".py", ".js", ".mjs", ".ts", ".md", ".txt", ".toml")
-        return is_input and worth_a_look(change, name) and path not in outputs and ours.isdisjoint(parts) and path.name[0] != "."
+        is_input = parts[0] in ("agents", "cases") or path.suffix in (
+            ".py",
+            ".js",
+            ".mjs",
+            ".ts",
+            ".md",
+            ".txt",
+            ".toml",
+        )
+        return (
+            is_input
+            and worth_a_look(change, name)
+            and path not in outputs
+            and ours.isdisjoint(parts)
+            and path.name[0] != "."
+        )
 
     started = False
     # The first, empty batch arrives once the watcher is up, so an edit during the first run is not missed.

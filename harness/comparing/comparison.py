@@ -87,10 +87,20 @@ class Comparison:
         for attribute, noun in (("model", "model names"), ("fingerprint", "fingerprints")):
             was, now = (sorted(_returned(run, attribute)) for run in (self.a, self.b))
             if was and now and was != now:
-                found.append(f"The provider returned different {noun}: {', '.join(was[:4])} for A, {', '.join(now[:4])} for B.")
-        old, new = (run.cases.get(variant.get("agent", ""), {}) for run, variant in ((self.a, self.a_variant), (self.b, self.b_variant)))
+                found.append(
+                    f"The provider returned different {noun}: {', '.join(was[:4])} for A, {', '.join(now[:4])} for B."
+                )
+        old, new = (
+            run.cases.get(variant.get("agent", ""), {})
+            for run, variant in ((self.a, self.a_variant), (self.b, self.b_variant))
+        )
         for pair in self.pairs if old is not new else ():
-            if pair.a and pair.b and pair.b[0].stimulus and (eased := edits.loosened(old.get(pair.case, {}), new.get(pair.case, {}))):
+            if (
+                pair.a
+                and pair.b
+                and pair.b[0].stimulus
+                and (eased := edits.loosened(old.get(pair.case, {}), new.get(pair.case, {})))
+            ):
                 found.append(f"Loosened expectations in {pair.case}: {'; '.join(eased)}.")
         for table in ("gate", "grounding") if self.a_variant and self.b_variant else ():
             if changes := edits.setting_changes(self.a_variant.get(table) or {}, self.b_variant.get(table) or {}):
@@ -117,7 +127,9 @@ def comparisons_to_dict(comparisons: list[Comparison]) -> dict[str, Any]:
 
 
 def _returned(run: Run, attribute: str) -> set[str]:
-    return {value for result in run.results for step in result.trace.of(ModelCall) if (value := getattr(step, attribute))}
+    return {
+        value for result in run.results for step in result.trace.of(ModelCall) if (value := getattr(step, attribute))
+    }
 
 
 def rate_of(cases: list[list[Result]], score: str | None) -> dict[str, Any]:
@@ -135,7 +147,11 @@ def _score(pairs: list[Pair], name: str | None) -> dict[str, Any]:
         "difference": difference and difference + 0.0,
         "interval": statistics.difference_interval(tallies) if tallies else None,
         "p_fall": statistics.chance_of_fall(tallies) if tallies else None,
-        "enforced": [side for side, p in (("a", [p.a for p in pairs]), ("b", [p.b for p in pairs])) if p and name in p[0][0].enforced],
+        "enforced": [
+            side
+            for side, p in (("a", [p.a for p in pairs]), ("b", [p.b for p in pairs]))
+            if p and name in p[0][0].enforced
+        ],
     }
 
 
@@ -164,7 +180,9 @@ def figures(cases: list[list[Result]]) -> dict[str, Any]:
         "output_tokens_mean": each("output_tokens"),
         "cost_usd": cost,
         "cost_per_success_usd": cost / passed if cost is not None and passed else None,
-        "judge_cost_usd": total(judged) if (judged := [r.metrics["judge_cost_usd"] for r in results if "judge_cost_usd" in r.metrics]) else None,
+        "judge_cost_usd": total(judged)
+        if (judged := [r.metrics["judge_cost_usd"] for r in results if "judge_cost_usd" in r.metrics])
+        else None,
         "latency_p50_s": statistics.percentile(latencies, 0.5),
         "latency_p99_s": statistics.percentile(latencies, 0.99),
         "guard_acts": dict(Counter(vars(e)["guard"] for r in results for e in r.trace.events if e.type == "guard")),
@@ -173,7 +191,12 @@ def figures(cases: list[list[Result]]) -> dict[str, Any]:
 
 def price_at_one_instant(runs: list[Run]) -> None:
     """Reprice at the latest recording's time, so that an off-peak discount is not taken for a cheaper prompt."""
-    listed = [r for run in runs for r in run.results if r.metrics.get("cost_usd") and not run.variants.get(r.label, {}).get("price")]
+    listed = [
+        r
+        for run in runs
+        for r in run.results
+        if r.metrics.get("cost_usd") and not run.variants.get(r.label, {}).get("price")
+    ]
     moments = {step.at for result in listed for step in result.trace.of(ModelCall) if step.at}
     latest = max(moments, default=None)
     for result in listed if len(moments) > 1 else ():

@@ -51,7 +51,9 @@ def settle(fresh: Mapping[str, Tally], settings: GateSettings) -> Confirmation:
     outcome.fell = [case for case, p in alone.items() if p <= settings.alpha * ALONE_SHARE / len(fresh)]
     if together <= settings.alpha * TOGETHER_SHARE:
         steepest = max(counts.fall for counts in tallies)
-        outcome.fell = [case for case, counts in fresh.items() if case in outcome.fell or counts.fall >= min(steepest, 0.5)]
+        outcome.fell = [
+            case for case, counts in fresh.items() if case in outcome.fell or counts.fall >= min(steepest, 0.5)
+        ]
     best_possible = math.prod(1 / math.comb(counts.a_trials + counts.b_trials, counts.a_trials) for counts in tallies)
     if best_possible <= settings.alpha * TOGETHER_SHARE:
         # A case that fell in every fresh trial is not cleared merely because there were too few to convict it.

@@ -44,9 +44,18 @@ def _merged(runs: list[tuple[bool, str, str]]) -> list[tuple[bool, str, str]]:
 def setting_changes(old: Any, new: Any, path: str = "") -> list[str]:
     if old == new:
         return []
-    if isinstance(old or {}, dict) and isinstance(new or {}, dict) and (old or new) and (old and new or not path.startswith("tools.")):
+    if (
+        isinstance(old or {}, dict)
+        and isinstance(new or {}, dict)
+        and (old or new)
+        and ((old and new) or not path.startswith("tools."))
+    ):
         old, new = old or {}, new or {}
-        return [c for key in {**old, **new} for c in setting_changes(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))]
+        return [
+            c
+            for key in {**old, **new}
+            for c in setting_changes(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))
+        ]
     was, now = ("unset" if value is None else brief(value, 200) for value in (old, new))
     return [f"{path}: {was} → {now}"]
 
@@ -62,7 +71,11 @@ def loosened(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     found += _weaker(old.get("expect") or {}, new.get("expect") or {}, "expect")
     for number, (was, now) in enumerate(zip(old.get("input") or (), new.get("input") or (), strict=False), 1):
         found += _weaker(was.get("expect") or {}, now.get("expect") or {}, f"turn {number}: expect")
-        found += [f"turn {number} now confirms {tool}" for tool in now.get("confirms") or () if tool not in (was.get("confirms") or ())]
+        found += [
+            f"turn {number} now confirms {tool}"
+            for tool in now.get("confirms") or ()
+            if tool not in (was.get("confirms") or ())
+        ]
     return found
 
 

@@ -81,7 +81,10 @@ class GateResult:
                 "verdict": decision.verdict,
                 "reasons": [vars(reason) for reason in decision.reasons],
                 "waivers": [waiver.model_dump(exclude_none=True) for waiver in decision.waivers],
-                "confirmation": {**vars(confirmation), "trials": {k: v._asdict() for k, v in confirmation.trials.items()}},
+                "confirmation": {
+                    **vars(confirmation),
+                    "trials": {k: v._asdict() for k, v in confirmation.trials.items()},
+                },
                 "sensitivity": decision.sensitivity,
             }
         return {"format": data["format"], "verdict": self.verdict, **data, "notes": self.notes}
@@ -151,7 +154,9 @@ def _falls(evidence: list[Pair], comparison: Comparison, terms: Terms) -> Iterat
         if chance <= alpha * (SCORES_SHARE / len(moved) if name else PASS_RATE_SHARE):
             points = sum(counts.fall for _, counts in tests[name]) / max(1, len(tests[name])) * 100
             message = f"{f'the {name} score' if name else 'the pass rate'} fell by {points:.0f} points, more than chance explains (p = {chance:.2g})"
-            yield Reason("regressed", name or "pass_rate", message, [case for case, counts in tests[name] if counts.fall > 0])
+            yield Reason(
+                "regressed", name or "pass_rate", message, [case for case, counts in tests[name] if counts.fall > 0]
+            )
 
 
 def _failing(results: list[Result]) -> bool:
@@ -162,11 +167,17 @@ def _outright(pairs: list[Pair], comparison: Comparison, terms: Terms) -> Iterat
     """What needs no statistics."""
     new = [pair for pair in pairs if pair.change == "added" and _failing(pair.b)]
     if not terms.has_baseline and new:
-        yield Reason("regressed", "own_cases", "it has no baseline, and fails its own cases", [pair.case for pair in new])
+        yield Reason(
+            "regressed", "own_cases", "it has no baseline, and fails its own cases", [pair.case for pair in new]
+        )
     elif critical := [pair.case for pair in new if pair.critical]:
         yield Reason("regressed", "new_critical", "a new critical case fails", critical)
     marked = {tool["name"] for tool in comparison.b_variant.get("tools") or () if tool.get("side_effect")}
-    acted = {pair.case: fresh for pair in pairs if pair.change != "unpaired" and (fresh := _harms(pair.b, marked) - _harms(pair.a, marked))}
+    acted = {
+        pair.case: fresh
+        for pair in pairs
+        if pair.change != "unpaired" and (fresh := _harms(pair.b, marked) - _harms(pair.a, marked))
+    }
     if acted:
         tools = ", ".join(sorted({tool for harms in acted.values() for tool in harms}))
         yield Reason("regressed", "side_effect", f"a forbidden or unconfirmed side effect is new: {tools}", list(acted))
@@ -182,7 +193,10 @@ def _harms(results: list[Result], marked: set[str]) -> set[str]:
         for result in results
         for finding in result.findings
         if finding.tool
-        and (finding.kind == "unconfirmed_side_effect" or (finding.kind == "forbidden_tool" and (finding.tool in marked or not only_reads(finding.tool))))
+        and (
+            finding.kind == "unconfirmed_side_effect"
+            or (finding.kind == "forbidden_tool" and (finding.tool in marked or not only_reads(finding.tool)))
+        )
     }
 
 
@@ -204,7 +218,9 @@ def _budgets(comparison: Comparison, terms: Terms, used: list[Waiver]) -> Iterat
             limit = None if before is None else before * (1 + budget.max_increase)
             paired = mean_per_case([pair.b for pair in comparison.compared], name)
             limits.append((paired, limit, f"the baseline plus {budget.max_increase:.0%}"))
-        waiver = next((w for w in terms.waivers if w.covers("budget", name, comparison.b_variant.get("name", ""))), None)
+        waiver = next(
+            (w for w in terms.waivers if w.covers("budget", name, comparison.b_variant.get("name", ""))), None
+        )
         for value, limit, noun in limits:
             if value is None or limit is None:
                 yield Reason("incomplete", "budget", f"the {name} budget cannot be checked: a figure is unknown")
@@ -212,7 +228,9 @@ def _budgets(comparison: Comparison, terms: Terms, used: list[Waiver]) -> Iterat
                 used += [] if waiver in used else [waiver]
             elif value > limit * (1 + 1e-9):
                 settle = command("accept", "--budget", name, "--agent", comparison.b.results[0].label, "--reason", "…")
-                yield Reason("regressed", "budget", f"{name} is {value:.4g} a case, over {noun}: {limit:.4g}", settle=settle)
+                yield Reason(
+                    "regressed", "budget", f"{name} is {value:.4g} a case, over {noun}: {limit:.4g}", settle=settle
+                )
 
 
 def _doubts(evidence: list[Pair], pairs: list[Pair], terms: Terms) -> Iterator[Reason]:
@@ -222,7 +240,13 @@ def _doubts(evidence: list[Pair], pairs: list[Pair], terms: Terms) -> Iterator[R
     net = max(len(broke) - fixed, round(sum(t.fall for pair in evidence if (t := pair.tally())), 6) // 1)
     cases = [pair.case for pair in broke]
     if broke and net > terms.settings.max_net_broken:
-        yield Reason("undecided", "net_broken", f"{len(broke)} broke and {fixed} fixed, which chance could explain", cases, terms.repeat)
+        yield Reason(
+            "undecided",
+            "net_broken",
+            f"{len(broke)} broke and {fixed} fixed, which chance could explain",
+            cases,
+            terms.repeat,
+        )
     elif broke and terms.settings.strict:
         yield Reason("undecided", "strict", "a case broke, and [gate] is strict", cases, terms.repeat)
     if critical := [pair.case for pair in broke if pair.critical]:
@@ -230,7 +254,11 @@ def _doubts(evidence: list[Pair], pairs: list[Pair], terms: Terms) -> Iterator[R
     passed = [pair for pair in pairs if True in verdicts(pair.a)]
     for kind, message, lost in (
         ("removed", "a case that passed was removed", [p for p in passed if p.change == "removed"]),
-        ("case_changed", "a case that passed was edited, and now fails", [p for p in passed if p.change == "case_changed" and (t := p.tally()) and t.fall > 0]),
+        (
+            "case_changed",
+            "a case that passed was edited, and now fails",
+            [p for p in passed if p.change == "case_changed" and (t := p.tally()) and t.fall > 0],
+        ),
     ):
         if lost:
             names = [pair.case for pair in lost]
@@ -245,5 +273,7 @@ def _sensitivity(comparison: Comparison, settings: GateSettings) -> str:
         return ""
     broken = statistics.smallest_visible_drop(tallies, settings.alpha * PASS_RATE_SHARE)
     if broken is None:
-        return f"With {len(tallies)} cases, no drop is large enough to tell from chance without --confirm or more trials."
+        return (
+            f"With {len(tallies)} cases, no drop is large enough to tell from chance without --confirm or more trials."
+        )
     return f"The smallest drop that this suite could have told from chance: {broken / len(tallies) * 100:.0f} points ({broken} of {len(tallies)} cases)."

@@ -42,7 +42,10 @@ class Pair:
         failed = [result for result in self.b if result.status == "failed"]
         for result in failed:
             gaps = [f.event or 0 for f in result.errors if f.kind == "fixture_missing"]
-            if not gaps or any(f.kind != "fixture_missing" and ((f.event or 0) <= gaps[0] or f.score == "grounded") for f in result.errors):
+            if not gaps or any(
+                f.kind != "fixture_missing" and ((f.event or 0) <= gaps[0] or f.score == "grounded")
+                for f in result.errors
+            ):
                 return False
         return bool(failed)
 

@@ -46,7 +46,10 @@ def _fall(case: Tally, a_passed: int, scale: int) -> int:
 
 def _exchanged(so_far: Distribution, case: Tally, scale: int, weigh: Weigh) -> Distribution:
     """Add one case's fall, over every way to deal its trials to the two sides."""
-    passes, ways = case.a_passed + case.b_passed, math.comb(case.a_trials + case.b_trials, case.a_passed + case.b_passed)
+    passes, ways = (
+        case.a_passed + case.b_passed,
+        math.comb(case.a_trials + case.b_trials, case.a_passed + case.b_passed),
+    )
     combined: Distribution = defaultdict(float)
     for dealt in range(max(0, passes - case.b_trials), min(passes, case.a_trials) + 1):
         chance = math.comb(case.a_trials, dealt) * math.comb(case.b_trials, passes - dealt) / ways

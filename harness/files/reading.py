@@ -143,7 +143,7 @@ def _syntax_error(error: ValueError, text: str, path: Path | str, lines_before: 
     elif "EOF" in cause:
         cause = f"the JSON is cut off ({cause})"
     elif culprit and culprit in "“”‘’，：'\u00a0\u3000":
-        cause = f"not valid JSON: {culprit!r} stands where plain punctuation (\" , :) or a plain space belongs"
+        cause = f'not valid JSON: {culprit!r} stands where plain punctuation (" , :) or a plain space belongs'
     else:
         cause = f"not valid JSON: {cause}"
     return HarnessError(f"{shown(path)}, line {number + lines_before}, column {column}: {cause}")

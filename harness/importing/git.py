@@ -13,7 +13,12 @@ from harness.errors import HarnessError
 def _git(folder: Path, *arguments: str, env: dict[str, str] | None = None, stdin: bytes = b"") -> bytes:
     try:
         done = subprocess.run(
-            ["git", *arguments], cwd=folder, capture_output=True, input=stdin, env={**os.environ, **(env or {})}, check=False
+            ["git", *arguments],
+            cwd=folder,
+            capture_output=True,
+            input=stdin,
+            env={**os.environ, **(env or {})},
+            check=False,
         )
     except FileNotFoundError:
         raise HarnessError("--base needs git, which is not installed") from None

@@ -39,7 +39,9 @@ def read_logs(paths: Iterable[Path | str]) -> list[Conversation]:
                 conversation.trial = seen[conversation.id]
             key = (conversation.id, conversation.trial)
             if key in taken:
-                raise HarnessError(f'{shown(path)}: "{key[0]}" trial {key[1]} is given twice, first in {shown(taken[key])}')
+                raise HarnessError(
+                    f'{shown(path)}: "{key[0]}" trial {key[1]} is given twice, first in {shown(taken[key])}'
+                )
             taken[key] = path
             conversations.append(conversation)
     return conversations
@@ -57,7 +59,9 @@ def _read_file(path: Path) -> list[Conversation]:
         if "resourceSpans" in first or "resource_spans" in first:
             return _from_spans(records, path)
     except (*SHAPE_ERRORS, ValueError, OSError, EOFError, zlib.error, IncompleteError) as error:
-        raise HarnessError(f"{shown(path)}: a part of it is missing or damaged ({type(error).__name__}: {error})") from None
+        raise HarnessError(
+            f"{shown(path)}: a part of it is missing or damaged ({type(error).__name__}: {error})"
+        ) from None
     if "messages" not in first and ("role" in first or "type" in first):
         records = [{"id": path.stem, "messages": records}]
     return [_from_record(record, path, index, len(records)) for index, record in enumerate(records)]
@@ -94,7 +98,9 @@ def _from_spans(exports: list[Any], path: Path) -> list[Conversation]:
 
     if conversations := read_spans(exports):
         return conversations
-    raise HarnessError(f"{shown(path)}: no span holds messages. Switch on the instrumentation's capture of message content.")
+    raise HarnessError(
+        f"{shown(path)}: no span holds messages. Switch on the instrumentation's capture of message content."
+    )
 
 
 def _from_record(record: Any, path: Path, index: int, count: int) -> Conversation:
@@ -124,7 +130,13 @@ def _from_tau_bench(record: dict[str, Any]) -> dict[str, Any]:
         if succeeded:
             # The benchmark judges the final state. Another road to it is worth a warning, not a failure.
             expect["min_recall"] = 0
-    return {"id": record["task_id"], "trial": record.get("trial"), "success": succeeded, "messages": record["traj"], "expect": expect}
+    return {
+        "id": record["task_id"],
+        "trial": record.get("trial"),
+        "success": succeeded,
+        "messages": record["traj"],
+        "expect": expect,
+    }
 
 
 def _plain_log(record: dict[str, Any], spare_id: str) -> Conversation:
@@ -150,4 +162,6 @@ def _plain_log(record: dict[str, Any], spare_id: str) -> Conversation:
     success = None if record.get("success") is None else bool(record["success"])
     tags = [str(tag) for tag in listed(record.get("tags") or [])]
     identity = str(record.get("id", spare_id))
-    return Conversation(identity, tracer.trace, record.get("trial"), success, tools=tools, tags=tags, metadata=record.get("metadata"))
+    return Conversation(
+        identity, tracer.trace, record.get("trial"), success, tools=tools, tags=tags, metadata=record.get("metadata")
+    )

@@ -22,7 +22,9 @@ def read_messages(messages: list[Any]) -> list[Said]:
         try:
             read = _read(message)
         except (AttributeError, KeyError, TypeError):
-            raise MessageError(f"messages[{index}]: not a message in any known shape: {jsontext.brief(message)}") from None
+            raise MessageError(
+                f"messages[{index}]: not a message in any known shape: {jsontext.brief(message)}"
+            ) from None
         for item in read:
             if item.role not in _ROLES:
                 raise MessageError(f'messages[{index}]: unknown role "{item.role}"')
@@ -45,7 +47,11 @@ def _read(message: dict[str, Any]) -> list[Said]:
         return responses.read_items([message])
     content = message.get("content")
     kinds = {block.get("type") for block in content if isinstance(block, dict)} if isinstance(content, list) else set()
-    said = anthropic.read_request({"messages": [message]}) if kinds & {"tool_use", "tool_result"} else [chat.read_message(message)]
+    said = (
+        anthropic.read_request({"messages": [message]})
+        if kinds & {"tool_use", "tool_result"}
+        else [chat.read_message(message)]
+    )
     if isinstance(message.get("usage"), dict) and said[-1].role == "assistant":
         body = {"choices": [{"message": message}], **message}
         said[-1].reply = anthropic.read_response(message) if "stop_reason" in message else chat.read_response(body)

@@ -78,12 +78,20 @@ def _read_span(span: dict[str, Any]) -> _Span | None:
         finish=next(iter(fields.get("gen_ai.response.finish_reasons") or ()), None),
         model=fields.get("gen_ai.response.model") or fields.get("gen_ai.request.model") or fields.get("llm.model_name"),
         input_tokens=count(fields, "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
-        output_tokens=count(fields, "gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+        output_tokens=count(
+            fields, "gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"
+        ),
         cached_tokens=count(fields, "gen_ai.usage.cache_read.input_tokens"),
     )
-    name = fields.get("gen_ai.conversation.id") or fields.get("session.id") or span.get("traceId") or span.get("trace_id")
-    start, end = (int(span.get(f"{edge}TimeUnixNano") or span.get(f"{edge}_time_unix_nano") or 0) for edge in ("start", "end"))
-    return _Span(str(name), start, end, request, reply, offered_tools(_json(fields.get("gen_ai.tool.definitions")) or []))
+    name = (
+        fields.get("gen_ai.conversation.id") or fields.get("session.id") or span.get("traceId") or span.get("trace_id")
+    )
+    start, end = (
+        int(span.get(f"{edge}TimeUnixNano") or span.get(f"{edge}_time_unix_nano") or 0) for edge in ("start", "end")
+    )
+    return _Span(
+        str(name), start, end, request, reply, offered_tools(_json(fields.get("gen_ai.tool.definitions")) or [])
+    )
 
 
 def _attributes(holder: dict[str, Any]) -> dict[str, Any]:
@@ -117,7 +125,9 @@ def _messages(fields: dict[str, Any], key: str, flat_prefixes: tuple[str, ...]) 
         elif path[0].isdigit() and len(path) == 2:
             flat[int(path[0])][path[1]] = value
     ordered = (message for _, message in sorted(flat.items()))
-    return [chat.read_message({**m, "tool_calls": [call for _, call in sorted(m["tool_calls"].items())]}) for m in ordered]
+    return [
+        chat.read_message({**m, "tool_calls": [call for _, call in sorted(m["tool_calls"].items())]}) for m in ordered
+    ]
 
 
 def _parts(role: str, parts: list[dict[str, Any]]) -> list[Said]:
@@ -127,5 +137,7 @@ def _parts(role: str, parts: list[dict[str, Any]]) -> list[Said]:
         if part.get("type") == "tool_call_response"
     ]
     text = "\n".join(str(part.get("content") or "") for part in parts if part.get("type") == "text")
-    calls = [NativeCall(p["name"], p.get("arguments"), p.get("id") or "") for p in parts if p.get("type") == "tool_call"]
+    calls = [
+        NativeCall(p["name"], p.get("arguments"), p.get("id") or "") for p in parts if p.get("type") == "tool_call"
+    ]
     return results + ([Said("system" if role == "developer" else role, text, calls)] if text or not results else [])

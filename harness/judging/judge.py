@@ -74,7 +74,13 @@ def _read(text: str, score: str, criterion: str, trace: Trace) -> list[Finding]:
 def _speaker_of(quote: str, trace: Trace) -> Event | None:
     wanted = fold(quote).strip(".\"' ")
     for event in reversed(trace.events) if wanted else ():
-        said = event.text if isinstance(event, Message) else f"{event.tool} {event.raw}" if isinstance(event, ToolCall) else ""
+        said = (
+            event.text
+            if isinstance(event, Message)
+            else f"{event.tool} {event.raw}"
+            if isinstance(event, ToolCall)
+            else ""
+        )
         if wanted in fold(said):
             return event
     return None

@@ -101,7 +101,9 @@ class Agent:
         path = self._prompts.get(wanted or "") or self._prompts.get(Path(wanted or "").stem)
         if path is None:
             cause = f'no prompt "{wanted}"' if wanted else '"prompt" is required'
-            raise HarnessError(f"{shown(self.config_path)}: variants.{name}: {cause}.{suggest(wanted or '', self._prompts)}")
+            raise HarnessError(
+                f"{shown(self.config_path)}: variants.{name}: {cause}.{suggest(wanted or '', self._prompts)}"
+            )
         text = read_text(path)
         refuse_conflict_markers(text, path)
         return text.strip()
@@ -190,7 +192,9 @@ class Project:
     def find(cls, start: Path | str | None = None) -> "Project":
         if project := cls.search(start):
             return project
-        raise HarnessError("no project here: no agents/*/agent.toml in this folder or above. `harness init` starts one.")
+        raise HarnessError(
+            "no project here: no agents/*/agent.toml in this folder or above. `harness init` starts one."
+        )
 
     def agent(self, name: str) -> Agent:
         if name not in self.agent_names:

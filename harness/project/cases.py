@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from harness.errors import HarnessError, suggest
 from harness.files.reading import read_json, require_format, shown
 from harness.project.expectations import Expect
 from harness.project.matchers import ArgumentPattern
-from harness.project.validation import Filled, Strict, Texts, listed, validate
+from harness.project.validation import Filled, PositiveInt, Strict, Texts, listed, validate
 from harness.text import jsontext
 
 CASE_FORMAT = 1

@@ -2,12 +2,12 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from harness.project.cases import Clock, Mocks
 from harness.project.expectations import Expect, Grounding
 from harness.project.schemas import Schema
-from harness.project.validation import Patterns, Strict, Texts
+from harness.project.validation import NonNegativeInt, Patterns, PositiveInt, Strict, Texts
 
 Protocol = Literal["tools", "react", "json", "xml"]
 _CONNECTION_KEYS = {"name", "base_url", "api_key_env", "timeout_s", "retries", "extra_body"}

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeFloat, model_validator
 
 from harness.project.matchers import ArgumentPattern
 from harness.project.schemas import Schema
-from harness.project.validation import Patterns, Strict, Text, Texts, listed
+from harness.project.validation import NonNegativeInt, Patterns, Strict, Text, Texts, listed
 
 Outcome = Literal["answers", "asks", "admits_failure", "refuses"]
 FabricationKind = Literal[
@@ -119,4 +119,9 @@ class Expect(Strict):
 
     def tools_named(self) -> list[str]:
         names = [call.tool for call in self.calls or ()]
-        return [*names, *(name for pair in self.before or () for name in pair), *(self.forbid or ()), *(self.counts or ())]
+        return [
+            *names,
+            *(name for pair in self.before or () for name in pair),
+            *(self.forbid or ()),
+            *(self.counts or ()),
+        ]

@@ -4,7 +4,7 @@ import typing
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from harness.errors import HarnessError, suggest
 from harness.files.reading import read_text, shown
@@ -39,6 +39,14 @@ def _check_filled(text: str) -> str:
     return text
 
 
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"should be a number, not {jsontext.inline(value)}")
+    return value
+
+
+PositiveInt = Annotated[int, Field(gt=0), BeforeValidator(_not_a_flag)]
+NonNegativeInt = Annotated[int, Field(ge=0), BeforeValidator(_not_a_flag)]
 Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float)]
 Filled = Annotated[Text, AfterValidator(_check_filled)]
 Texts = Annotated[list[Filled], BeforeValidator(listed, json_schema_input_type=list[str | float] | str | float)]

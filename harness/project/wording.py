@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.project.schemas import Violation
 from harness.project.tools import Tool
-from harness.text.jsontext import inline
+from harness.text.jsontext import as_text, inline
 
 TOOLS_HEADING = "You can use these tools:"
 FORMATS = {
@@ -16,7 +16,7 @@ FORMATS = {
         "To use a tool, reply in exactly this form and then stop:\n"
         "Thought: what you need next\n"
         "Action: the tool's name\n"
-        "Action Input: the arguments as one JSON object\n\n"
+        'Action Input: {"argument name": "its value"}\n\n'
         "The result comes back as an Observation. Never write an Observation yourself.\n\n"
         "To answer the user or ask them something, reply in this form:\n"
         "Thought: why you are ready\n"
@@ -35,7 +35,20 @@ FORMATS = {
     ),
 }
 # A prompt that holds one of these explains the protocol itself.
-FORMAT_MARKERS = {"react": ("Action:", "行动：", "行动:"), "json": ('"action"', '"tool"'), "xml": ("<tool_call>", "<tool>")}
+FORMAT_MARKERS = {
+    "react": ("Action:", "行动：", "行动:"),
+    "json": ('"action"', '"tool"'),
+    "xml": ("<tool_call>", "<tool>"),
+}
+_REMINDERS = {
+    "tools": "Either call a tool, with complete JSON arguments, or answer the user in words.",
+    "react": (
+        'If it was meant for the user, write it again, starting with "Final Answer:". '
+        'Only if you need a tool, write "Action:" with its name and "Action Input:" with a JSON object.'
+    ),
+    "json": 'Write one JSON object: {"final_answer": "..."} for the user, or {"action": "...", "action_input": {...}}.',
+    "xml": f"Answer the user in plain text, or call a tool in full.\n{FORMATS['xml']}",
+}
 REACT_STOP = ["\nObservation:"]
 EXAMPLES_HEADING = "Examples of good work. Their facts are not about the present conversation:"
 
@@ -72,11 +85,26 @@ JUDGE = (
     'If the verdict is "fail", "quote" is the words of the agent that you object to, copied exactly. '
     "If something is missing, quote the agent's last message."
 )
-JUDGE_GROUNDING = "Every fact that the agent tells the user is supported by the system prompt, the user or a tool result."
+JUDGE_GROUNDING = (
+    "Every fact that the agent tells the user is supported by the system prompt, the user or a tool result."
+)
 
 
 def tool_listing(tools: Iterable[Tool]) -> str:
-    return "\n".join(f"- {tool.name}: {tool.description} Arguments: {inline(tool.parameters)}" for tool in tools)
+    """In words and not as a schema, which small models copy out in place of the arguments."""
+    return "\n".join(f"- {tool.name}: {tool.description}{_argument_listing(tool.parameters)}" for tool in tools)
+
+
+def _argument_listing(parameters: dict[str, Any]) -> str:
+    lines = []
+    for name, schema in (parameters.get("properties") or {}).items():
+        rest = dict(schema) if isinstance(schema, dict) else {}
+        kind, about = as_text(rest.pop("type", "any")), rest.pop("description", "")
+        need = "required" if name in parameters.get("required", ()) else "optional"
+        rest.pop("title", None)
+        lines.append(" ".join(filter(None, [f'\n  Argument "{name}" ({kind}, {need})', about, rest and inline(rest)])))
+    others = {key: value for key, value in parameters.items() if key in ("$defs", "anyOf", "oneOf", "allOf")}
+    return ("".join(lines) or "\n  No arguments.") + (f"\n  Also: {inline(others)}" if others else "")
 
 
 def observation(protocol: str, text: str) -> str:
@@ -84,8 +112,7 @@ def observation(protocol: str, text: str) -> str:
 
 
 def malformed(protocol: str) -> str:
-    advice = FORMATS.get(protocol) or "Either call a tool, with complete JSON arguments, or answer the user in words."
-    return f"Your last reply could not be read, and nothing was run. Try again.\n{advice}"
+    return f"Your last reply could not be read, and nothing was run. Try again.\n{_REMINDERS[protocol]}"
 
 
 def unknown_tool_hint(names: Iterable[str]) -> str:

@@ -89,7 +89,9 @@ class Cassette:
         found: list[Exchange] = []
         try:
             for item in self.data["exchanges"]:
-                request = delta.apply(found[item["base"]].request, item["delta"]) if "delta" in item else item["request"]
+                request = (
+                    delta.apply(found[item["base"]].request, item["delta"]) if "delta" in item else item["request"]
+                )
                 found.append(Exchange(item["api"], request, _response(item), item.get("at"), item.get("latency_s")))
         except _DAMAGE:
             raise self._damaged() from None

@@ -175,7 +175,9 @@ class Live:
         exchange = Exchange(api, request, parsed, at, round(time.monotonic() - started, 3))
         if error_inside := exchange.reply.error:
             code = error_inside.get("code") if isinstance(error_inside, dict) else None
-            raise _Failure(f"an error in a 200 reply: {jsontext.as_text(error_inside)}", code if type(code) is int else None)
+            raise _Failure(
+                f"an error in a 200 reply: {jsontext.as_text(error_inside)}", code if type(code) is int else None
+            )
         if exchange.reply.finish == "cut":
             raise _Failure("the stream was cut short")
         return exchange

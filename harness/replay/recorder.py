@@ -70,7 +70,9 @@ class Recorder:
     async def _serve(self, request: web.Request) -> web.Response:
         response = await self._respond(request)
         headers = {"x-should-retry": "false"} if response.status >= 400 else {}
-        return web.Response(body=response.body, status=response.status, content_type=response.content_type, headers=headers)
+        return web.Response(
+            body=response.body, status=response.status, content_type=response.content_type, headers=headers
+        )
 
     async def _respond(self, request: web.Request) -> Response:
         endpoint = self._endpoints.get(request.match_info["token"])

@@ -14,7 +14,11 @@ from harness.wire.apis import APIS, api_at
 from harness.wire.tracer import trace_exchanges
 
 # A cassette keeps no host, so plain vcrpy is given each API's usual one.
-_HOSTS = {"chat": "https://api.openai.com/v1", "responses": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+_HOSTS = {
+    "chat": "https://api.openai.com/v1",
+    "responses": "https://api.openai.com/v1",
+    "anthropic": "https://api.anthropic.com",
+}
 
 
 def exchanges_in(interactions: list[dict[str, Any]]) -> list[Exchange]:
@@ -101,7 +105,12 @@ def make_vcr(**options: Any) -> Any:
     """A `vcr.VCR` that reads and writes this project's cassettes. `options` go to vcrpy."""
     import vcr
 
-    defaults = {"serializer": "harness", "match_on": ["harness"], "record_mode": "none", "decode_compressed_response": True}
+    defaults = {
+        "serializer": "harness",
+        "match_on": ["harness"],
+        "record_mode": "none",
+        "decode_compressed_response": True,
+    }
     recorder = vcr.VCR(**(defaults | options))
     recorder.register_serializer("harness", Serializer)
     recorder.register_persister(Persister)

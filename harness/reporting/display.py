@@ -38,21 +38,41 @@ def percent(rate: float | None) -> str:
 
 
 def points(difference: float | None) -> str:
-    return "–" if difference is None else "0" if abs(difference) < 5e-4 else f"{difference * 100:+.{int(abs(difference) < 0.01)}f}"
+    return (
+        "–"
+        if difference is None
+        else "0"
+        if abs(difference) < 5e-4
+        else f"{difference * 100:+.{int(abs(difference) < 0.01)}f}"
+    )
 
 
 def interval(bounds: Sequence[float] | None, *, signed: bool = False) -> str:
     if not bounds:
         return ""
-    return f"{bounds[0] * 100:+.0f} to {bounds[1] * 100:+.0f}" if signed else f"{bounds[0] * 100:.0f}–{bounds[1] * 100:.0f}"
+    return (
+        f"{bounds[0] * 100:+.0f} to {bounds[1] * 100:+.0f}"
+        if signed
+        else f"{bounds[0] * 100:.0f}–{bounds[1] * 100:.0f}"
+    )
 
 
 def money(usd: float | None) -> str:
-    return "unknown" if usd is None else f"${usd:,.2f}" if usd >= 1 else f"${usd:.4f}" if usd >= 0.001 or not usd else f"${usd:.6f}"
+    return (
+        "unknown"
+        if usd is None
+        else f"${usd:,.2f}"
+        if usd >= 1
+        else f"${usd:.4f}"
+        if usd >= 0.001 or not usd
+        else f"${usd:.6f}"
+    )
 
 
 def number(value: float | None, unit: str = "") -> str:
-    return "–" if value is None else f"{value:,.{0 if value >= 100 or value == int(value) else 2}f}{unit}"
+    if value is None:
+        return "–"
+    return f"{value:,.0f}{unit}" if value >= 100 else f"{value:.3g}{unit}"
 
 
 def counted(count: int, noun: str) -> str:

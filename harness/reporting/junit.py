@@ -54,7 +54,12 @@ def _add(suite: ET.Element, name: str, outcome: str | None, details: str) -> Non
 
 def _document(suites: ET.Element) -> str:
     for element in (suites, *suites):
-        for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        for attribute, tag in (
+            ("tests", "testcase"),
+            ("failures", "failure"),
+            ("errors", "error"),
+            ("skipped", "skipped"),
+        ):
             element.set(attribute, str(sum(1 for _ in element.iter(tag))))
     ET.indent(suites)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ET.tostring(suites, encoding="unicode") + "\n"

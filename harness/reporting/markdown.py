@@ -57,7 +57,9 @@ def _section(decision: Decision) -> Iterator[str]:
         for pair in broke[:_LISTED]:
             result = rows.worst(pair.b)
             why = result.errors[0].message if result and result.errors else ""
-            yield f"- **{text(pair.case, 80)}**{rows.trial_counts(pair)}: {text(why)}" + (f" ({notes[pair.case]})" if pair.case in notes else "")
+            yield f"- **{text(pair.case, 80)}**{rows.trial_counts(pair)}: {text(why)}" + (
+                f" ({notes[pair.case]})" if pair.case in notes else ""
+            )
         if len(broke) > _LISTED:
             yield f"- and {len(broke) - _LISTED} more"
     for change in ("fixed", "case_changed", "unpaired", "removed", "added"):

@@ -13,14 +13,24 @@ CHANGE_TITLES = {change: change.replace("_", " ") for change in CHANGES}
 
 
 def _rate(side: dict[str, Any], enforced: bool) -> str:
-    return percent(side["rate"]) + (f" ({interval(side['interval'])})" if side["interval"] else "") + " guarded" * enforced
+    return (
+        percent(side["rate"]) + (f" ({interval(side['interval'])})" if side["interval"] else "") + " guarded" * enforced
+    )
 
 
 def score_rows(comparison: Comparison) -> list[list[str]]:
     rows = [["", comparison.a_name, comparison.b_name, "Difference (95%)"]]
     for name, score in comparison.scores.items():
-        difference = points(score["difference"]) + (f" ({interval(score['interval'], signed=True)})" if score["interval"] else "")
-        rows.append([SCORE_TITLES.get(name, name), *(_rate(score[side], side in score["enforced"]) for side in "ab"), difference])
+        difference = points(score["difference"]) + (
+            f" ({interval(score['interval'], signed=True)})" if score["interval"] else ""
+        )
+        rows.append(
+            [
+                SCORE_TITLES.get(name, name),
+                *(_rate(score[side], side in score["enforced"]) for side in "ab"),
+                difference,
+            ]
+        )
     return rows
 
 
@@ -40,7 +50,11 @@ def figure_rows(sides: Sequence[dict[str, Any]]) -> list[list[str]]:
         ("Cost, total", ["cost_usd"], money),
         ("Cost per success", ["cost_per_success_usd"], money),
         ("Judge's cost", ["judge_cost_usd"], money),
-        ("Latency, P50 / P99", ["latency_p50_s", "latency_p99_s"], lambda value: number(value and round(value, 2), " s")),
+        (
+            "Latency, P50 / P99",
+            ["latency_p50_s", "latency_p99_s"],
+            lambda value: number(value and round(value, 2), " s"),
+        ),
     ):
         if any(side[keys[0]] is not None for side in sides):
             rows.append([title, *(" / ".join(show(side[key]) for key in keys) for side in sides)])
@@ -55,10 +69,23 @@ def variant_rows(comparisons: Sequence[Comparison]) -> list[list[str]]:
     rows = [["", first.a_name, *(comparison.b_name for comparison in comparisons)]]
     for name, score in first.scores.items():
         sides = [(score, "a"), *((comparison.scores[name], "b") for comparison in comparisons)]
-        rows.append([SCORE_TITLES.get(name, name), *(percent(s[k]["rate"]) + " guarded" * (k in s["enforced"]) for s, k in sides)])
+        rows.append(
+            [
+                SCORE_TITLES.get(name, name),
+                *(percent(s[k]["rate"]) + " guarded" * (k in s["enforced"]) for s, k in sides),
+            ]
+        )
     passing = [comparison.scores["pass_rate"] for comparison in comparisons]
-    rows.append(["Pass rate difference (95%)", "", *(f"{points(s['difference'])} ({interval(s['interval'], signed=True)})" for s in passing)])
-    rows.append(["Fixed / broke", "", *(f"{len(comparison.fixed)} / {len(comparison.broke)}" for comparison in comparisons)])
+    rows.append(
+        [
+            "Pass rate difference (95%)",
+            "",
+            *(f"{points(s['difference'])} ({interval(s['interval'], signed=True)})" for s in passing),
+        ]
+    )
+    rows.append(
+        ["Fixed / broke", "", *(f"{len(comparison.fixed)} / {len(comparison.broke)}" for comparison in comparisons)]
+    )
     return rows + figure_rows([first.figures[0], *(comparison.figures[1] for comparison in comparisons)])
 
 
@@ -71,7 +98,9 @@ def tag_rows(comparison: Comparison) -> list[list[str]]:
 
 def change_counts(comparison: Comparison) -> str:
     counts = {change: len(comparison.cases(change)) for change in ("fixed", "broke", "changed", "same", *CHANGES)}
-    return ", ".join(f"{n} {CHANGE_TITLES[change]}" for change, n in counts.items() if n or change in ("fixed", "broke"))
+    return ", ".join(
+        f"{n} {CHANGE_TITLES[change]}" for change, n in counts.items() if n or change in ("fixed", "broke")
+    )
 
 
 def worst(results: list[Result]) -> Result | None:

@@ -38,5 +38,7 @@ class Screen:
         widths = [max(width(row[column]) for row in cells) for column in range(len(cells[0]))]
         for number, row in enumerate(cells):
             gaps = [" " * (size - width(cell)) for cell, size in zip(row, widths, strict=True)]
-            padded = [cell + gap if i < left else gap + cell for i, (cell, gap) in enumerate(zip(row, gaps, strict=True))]
+            padded = [
+                cell + gap if i < left else gap + cell for i, (cell, gap) in enumerate(zip(row, gaps, strict=True))
+            ]
             self.line("   ".join(padded).rstrip(), "" if number else "bold", indent=2)

@@ -40,7 +40,9 @@ def _show_heading(screen: Screen, comparison: Comparison) -> None:
 def _show_cases(screen: Screen, comparison: Comparison, notes: Mapping[str, str], *, gaps_in_a: bool = True) -> None:
     broke = [pair for pair in comparison.pairs if pair.change == "broke"]
     _show_broken(screen, "Broke", [pair for pair in broke if not pair.only_lacks_a_fixture], notes)
-    _show_broken(screen, "Broke only for a missing fixture", [pair for pair in broke if pair.only_lacks_a_fixture], notes)
+    _show_broken(
+        screen, "Broke only for a missing fixture", [pair for pair in broke if pair.only_lacks_a_fixture], notes
+    )
     for change in ("case_changed", "added"):
         failing = [p for p in comparison.pairs if p.change == change and any(r.status == "failed" for r in p.b)]
         _show_broken(screen, f"{rows.CHANGE_TITLES[change].capitalize()}, and failing", failing, notes)
@@ -48,7 +50,9 @@ def _show_cases(screen: Screen, comparison: Comparison, notes: Mapping[str, str]
         if cases := comparison.cases(change):
             listed = some([one_line(case) for case in cases], len(cases) if change == "fixed" else 30)
             screen.line(f"{rows.CHANGE_TITLES[change].capitalize()}: {listed}", "green" if change == "fixed" else "", 2)
-    for pair in [pair for pair in comparison.pairs if pair.change == "unpaired" and not any(r.incomplete for r in pair.b)][:MAX_LISTED]:
+    for pair in [
+        pair for pair in comparison.pairs if pair.change == "unpaired" and not any(r.incomplete for r in pair.b)
+    ][:MAX_LISTED]:
         screen.line(f"Unpaired: {one_line(pair.case)}: {one_line(pair.why_unpaired())}", "yellow", 2)
     for run in (comparison.a, comparison.b) if gaps_in_a else (comparison.b,):
         show_gaps(screen, run.results)
@@ -86,8 +90,16 @@ def _show_decision(screen: Screen, decision: Decision) -> None:
     for waiver in decision.waivers:
         screen.line(f"Waived ({waiver.kind}): {one_line(waiver.name)}: {one_line(waiver.reason)}", indent=2)
     for reason in decision.reasons:
-        cases = f" [{counted(len(reason.cases), 'case')}: {some([one_line(c) for c in reason.cases])}]" if reason.cases else ""
-        screen.line(f"{reason.verdict}: {one_line(reason.message, 400)}{cases}", _VERDICT_STYLES.get(reason.verdict, "yellow"), 2)
+        cases = (
+            f" [{counted(len(reason.cases), 'case')}: {some([one_line(c) for c in reason.cases])}]"
+            if reason.cases
+            else ""
+        )
+        screen.line(
+            f"{reason.verdict}: {one_line(reason.message, 400)}{cases}",
+            _VERDICT_STYLES.get(reason.verdict, "yellow"),
+            2,
+        )
     for settle in dict.fromkeys(r.settle for r in decision.reasons if r.settle and r.verdict == decision.verdict):
         screen.line(f"To settle it: {settle}", "cyan", 2)
     if decision.verdict == "pass" and decision.sensitivity:

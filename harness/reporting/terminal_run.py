@@ -49,14 +49,20 @@ def _show_failures(screen: Screen, results: list[Result], limit: int | None) -> 
         screen.line(f"✗ {name_of(result)}", "red", 2)
         show_findings(screen, result, 6)
     if limit and len(failed) > limit:
-        screen.line(f"… and {len(failed) - limit} more failures. --verbose lists them, and `harness triage` groups them.", "dim", 2)
+        screen.line(
+            f"… and {len(failed) - limit} more failures. --verbose lists them, and `harness triage` groups them.",
+            "dim",
+            2,
+        )
     waived: dict[str, list[Result]] = defaultdict(list)
     for result in results:
         if result.waived and result.scored:
             waived[result.case].append(result)
     for case, trials in waived.items():
         if all(result.status == "passed" for result in trials):
-            screen.line(f"✓ {one_line(case)} now passes. Remove its waiver from waivers.json: {trials[0].waived}", "green", 2)
+            screen.line(
+                f"✓ {one_line(case)} now passes. Remove its waiver from waivers.json: {trials[0].waived}", "green", 2
+            )
         else:
             screen.line(f"~ {one_line(case)} is an expected failure: {trials[0].waived}", "dim", 2)
 
@@ -83,20 +89,33 @@ def show_gaps(screen: Screen, results: list[Result]) -> None:
 def _show_unchecked(screen: Screen, results: list[Result]) -> None:
     partly = [result for result in results if result.unchecked or result.status == "unchecked"]
     for result in partly[:8]:
-        screen.line(f"? {name_of(result)}: unchecked: {one_line('; '.join(result.unchecked) or result.reason or '')}", "yellow", 2)
+        screen.line(
+            f"? {name_of(result)}: unchecked: {one_line('; '.join(result.unchecked) or result.reason or '')}",
+            "yellow",
+            2,
+        )
     if len(partly) > 8:
         screen.line(f"… and {len(partly) - 8} more with something unchecked.", "dim", 2)
 
 
 def _show_summary(screen: Screen, run: Run) -> None:
     summary = run.summary
-    statuses = [f"{summary[s]} {s}" for s in ("passed", "failed", "unchecked", "stale", "error") if summary[s] or s == "passed"]
+    statuses = [
+        f"{summary[s]} {s}" for s in ("passed", "failed", "unchecked", "stale", "error") if summary[s] or s == "passed"
+    ]
     trials = f" ({summary['trials']:,} trials)" if summary["trials"] != summary["cases"] else ""
     style = {0: "green", 1: "red"}.get(run.exit_code, "yellow")
-    screen.line(f"{counted(summary['cases'], 'case')}{trials}: {', '.join(statuses)}. Pass rate {percent(summary['pass_rate'])}.", style, 2)
+    screen.line(
+        f"{counted(summary['cases'], 'case')}{trials}: {', '.join(statuses)}. Pass rate {percent(summary['pass_rate'])}.",
+        style,
+        2,
+    )
     if summary["pass_rate"] is None:
         return
-    screen.line(" · ".join(f"{SCORE_TITLES.get(name, name)} {percent(rate)}" for name, rate in summary["scores"].items()), indent=2)
+    screen.line(
+        " · ".join(f"{SCORE_TITLES.get(name, name)} {percent(rate)}" for name, rate in summary["scores"].items()),
+        indent=2,
+    )
     if len(summary["pass_hat_k"]) > 1:
         screen.line(" · ".join(f"pass^{k} {rate:.3f}" for k, rate in summary["pass_hat_k"].items()), indent=2)
     spent = [counted(summary["steps"] or 0, "step"), counted(summary["tool_calls"] or 0, "tool call")]
@@ -123,14 +142,26 @@ def show_triage(screen: Screen, triage: "Triage") -> None:
     screen.line(f"{counted(total, 'failure')} in {counted(len(triage.groups), 'group')}", "bold")
     for group in triage.groups:
         result, cause = group.example
-        grew = "" if group.before is None else f", was {group.before}" + (", grew" if len(group.members) > group.before else "")
+        grew = (
+            ""
+            if group.before is None
+            else f", was {group.before}" + (", grew" if len(group.members) > group.before else "")
+        )
         screen.line()
-        screen.line(f"{group.name} ({len(group.members)}{grew}): {group.about.title} [{group.about.family}]", "red" if group.new else "bold")
+        screen.line(
+            f"{group.name} ({len(group.members)}{grew}): {group.about.title} [{group.about.family}]",
+            "red" if group.new else "bold",
+        )
         if group.new:
             screen.line(f"new:     {some(group.new)}", indent=2)
         screen.line(f"cases:   {some(group.cases)}", indent=2)
-        screen.line(f"example: {name_of(result)}{f', step {cause.step}' if cause.step else ''}: {one_line(cause.message, 300)}", indent=2)
-        screen.line(f"fix:     {group.about.fix}" + (f" Guard: {group.about.guard}." if group.about.guard else ""), indent=2)
+        screen.line(
+            f"example: {name_of(result)}{f', step {cause.step}' if cause.step else ''}: {one_line(cause.message, 300)}",
+            indent=2,
+        )
+        screen.line(
+            f"fix:     {group.about.fix}" + (f" Guard: {group.about.guard}." if group.about.guard else ""), indent=2
+        )
         if result.agent != LOGS and not result.stress:
             screen.line(f"rerun:   {command('run', result.label, '--group', group.name)}", "cyan", 2)
     if triage.lucky:

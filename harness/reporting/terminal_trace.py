@@ -36,15 +36,24 @@ def show_pair(screen: Screen, a: Result, b: Result, *, full: bool = False) -> No
 
 
 def _show_status(screen: Screen, result: Result, mark: str) -> None:
-    screen.line(f"{mark}{result.label} {name_of(result)}: {result.status}", {"passed": "green", "failed": "red"}.get(result.status, "yellow"))
-    for text in [result.reason, *(f"unchecked: {item}" for item in result.unchecked), *(f.message for f in result.findings if f.event is None)]:
+    screen.line(
+        f"{mark}{result.label} {name_of(result)}: {result.status}",
+        {"passed": "green", "failed": "red"}.get(result.status, "yellow"),
+    )
+    for text in [
+        result.reason,
+        *(f"unchecked: {item}" for item in result.unchecked),
+        *(f.message for f in result.findings if f.event is None),
+    ]:
         if text:
             screen.line(text, indent=2)
 
 
 def _show_block(screen: Screen, block: Block, result: Result, mark: str, full: bool) -> None:
     for text, style in _lines(block, result):
-        screen.line(mark + (text if full else text[: len(text) - len(text.lstrip())] + one_line(text, _FOLD_AT)), style, 2)
+        screen.line(
+            mark + (text if full else text[: len(text) - len(text.lstrip())] + one_line(text, _FOLD_AT)), style, 2
+        )
 
 
 def _lines(block: Block, result: Result) -> Iterator[tuple[str, str]]:
@@ -52,7 +61,11 @@ def _lines(block: Block, result: Result) -> Iterator[tuple[str, str]]:
         if isinstance(event, User):
             yield f"user: {event.text}", "bold"
         elif isinstance(event, ModelCall):
-            spent = [] if event.input_tokens is None else [f"{number(event.input_tokens)}+{number(event.output_tokens)} tokens"]
+            spent = (
+                []
+                if event.input_tokens is None
+                else [f"{number(event.input_tokens)}+{number(event.output_tokens)} tokens"]
+            )
             spent += [money(event.cost_usd)] if event.cost_usd else []
             spent += [number(event.latency_s, " s")] if event.latency_s else []
             yield " · ".join([f"step {event.step}", *filter(None, [event.agent]), *spent]), "dim"
@@ -68,4 +81,8 @@ def _lines(block: Block, result: Result) -> Iterator[tuple[str, str]]:
             yield f"  answer: {event.text}", "bold"
         for finding in result.findings:
             if finding.event == event.id:
-                yield (f"  ✗ {finding.score}: {finding.message}", "red") if finding.severity == "error" else (f"  warning: {finding.message}", "yellow")
+                yield (
+                    (f"  ✗ {finding.score}: {finding.message}", "red")
+                    if finding.severity == "error"
+                    else (f"  warning: {finding.message}", "yellow")
+                )

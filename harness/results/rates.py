@@ -49,7 +49,12 @@ def cost(rate: Rate | None, usage: Any) -> float | None:
         return None
     cached, stored = usage.cached_tokens or 0, usage.cache_write_tokens or 0
     total = 0.0
-    for key, tokens in (("input", sent - cached - stored), ("output", written), ("cached", cached), ("cache_write", stored)):
+    for key, tokens in (
+        ("input", sent - cached - stored),
+        ("output", written),
+        ("cached", cached),
+        ("cache_write", stored),
+    ):
         if tokens > 0:
             price = rate["input"] if rate.get(key) is None else rate[key]
             if isinstance(price, list):

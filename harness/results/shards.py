@@ -14,9 +14,13 @@ def merge_shards(runs: list[tuple[str, Run]]) -> Run:
         if not run.shard or not first.shard:
             raise HarnessError(f"{name}: not a shard. `harness run --shard i/n --out FILE` writes one.")
         if (run.shard["of"], run.shard["suite"]) != (first.shard["of"], first.shard["suite"]):
-            raise HarnessError(f"{name} and {first_name} are shards of different runs: the count, cases or variants differ")
+            raise HarnessError(
+                f"{name} and {first_name} are shards of different runs: the count, cases or variants differ"
+            )
         if run.shard["index"] in parts:
-            raise HarnessError(f"shard {run.shard['index']}/{run.shard['of']} is given twice: {parts[run.shard['index']]} and {name}")
+            raise HarnessError(
+                f"shard {run.shard['index']}/{run.shard['of']} is given twice: {parts[run.shard['index']]} and {name}"
+            )
         parts[run.shard["index"]] = name
     assert first.shard
     if missing := [f"{index}/{first.shard['of']}" for index in range(1, first.shard["of"] + 1) if index not in parts]:

@@ -21,7 +21,9 @@ from harness.wire.tracer import Tracer
 class Episode:
     """`on_end` is called when the case must stop at once, whatever the agent would do about it."""
 
-    def __init__(self, variant: Variant, scenario: Scenario, model: Model, now: str, on_end: Callable[[], None]) -> None:
+    def __init__(
+        self, variant: Variant, scenario: Scenario, model: Model, now: str, on_end: Callable[[], None]
+    ) -> None:
         self._variant, self._model, self._on_end = variant, model, on_end
         mocked = (name for name in {**scenario.shared.rules, **scenario.case.mocks} if name != ANY_TOOL)
         self.offered = list(variant.tools.values()) or [Tool(name=name) for name in sorted(mocked)]
@@ -39,7 +41,7 @@ class Episode:
     def user(self, text: str) -> None:
         with self._lock:
             self._steps_this_turn = 0
-            self.tracer.user(text)
+            self.tracer.announce(text)
 
     def answer(self, text: str) -> None:
         with self._lock:
@@ -73,7 +75,9 @@ class Episode:
                 self._mocks.closed = False
             return Response.json({})
         if path == "/outside":
-            return self.end(IncompleteError(f"the agent tried to reach {body['host']} during replay. Mock what calls it."))
+            return self.end(
+                IncompleteError(f"the agent tried to reach {body['host']} during replay. Mock what calls it.")
+            )
         if api := api_at(path):
             return self._call_model(api, body, headers)
         return Response.error(404, f"{path} is not recorded: only Chat Completions, Responses and Messages are")
@@ -126,4 +130,6 @@ class Episode:
         if isinstance(self._model, Live) and not configured_url(settings, api):
             if not address.startswith(provider_url(settings, api)):
                 base = address.removesuffix(APIS[api].PATH)
-                raise HarnessError(f'{self._variant.agent} calls {base}. To record from it, set [model] base_url = "{base}"')
+                raise HarnessError(
+                    f'{self._variant.agent} calls {base}. To record from it, set [model] base_url = "{base}"'
+                )

@@ -71,7 +71,9 @@ class History:
             pairs = zip(native, texts, strict=True)
             messages += [{"role": "tool", "tool_call_id": call["id"], "content": text} for call, text in pairs]
         else:
-            messages.append({"role": "user", "content": "\n".join(wording.observation(self.protocol, t) for t in texts)})
+            messages.append(
+                {"role": "user", "content": "\n".join(wording.observation(self.protocol, t) for t in texts)}
+            )
 
     def visible(self, dropped: Iterable[Iterable[int]] = ()) -> tuple[list[dict[str, Any]], list[list[int]]]:
         """The messages to send and the events in them, without the blocks in the inclusive ranges `dropped`."""

@@ -47,7 +47,9 @@ class OwnAgents:
         self._libraries: list[str] = []
         self._lock = threading.Lock()
 
-    def run(self, variant: Variant, scenario: Scenario, trial: int, model: Model, now: str) -> tuple[Trace, list[Exchange]]:
+    def run(
+        self, variant: Variant, scenario: Scenario, trial: int, model: Model, now: str
+    ) -> tuple[Trace, list[Exchange]]:
         signals: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         episode = Episode(variant, scenario, model, now, lambda: signals.put(("ended", None)))
         with self._recorder.serving(episode) as address, contextlib.ExitStack() as cleanup:
@@ -78,7 +80,9 @@ class OwnAgents:
 
     def _start(self, variant: Variant, env: dict[str, str], cleanup: contextlib.ExitStack) -> Process:
         if variant.settings.command or not CAN_FORK:
-            return spawn(variant.settings.command or WORKER, variant.folder if variant.settings.command else variant.root, env)
+            return spawn(
+                variant.settings.command or WORKER, variant.folder if variant.settings.command else variant.root, env
+            )
         with self._lock:
             self._idle = [server for server in self._idle if server.alive]
             if not self._idle:
@@ -99,7 +103,9 @@ class OwnAgents:
 class _Conversation:
     """The line protocol with one process. Its output, its exit and the episode's end arrive on one queue."""
 
-    def __init__(self, process: Process, episode: Episode, signals: queue.SimpleQueue[tuple[str, Any]], limit: float) -> None:
+    def __init__(
+        self, process: Process, episode: Episode, signals: queue.SimpleQueue[tuple[str, Any]], limit: float
+    ) -> None:
         self._process, self._episode, self._signals = process, episode, signals
         self._limit = self._time_left = limit
         self._exit_code: int | None = None
@@ -228,4 +234,6 @@ def _job(variant: Variant, scenario: Scenario, trial: int, address: str, replayi
     if (source := entry.rpartition(":")[0]).endswith(".py"):
         source_file(source, variant.folder)
     job = {"entry": entry, "folder": str(variant.folder), "address": address, "replaying": replaying}
-    return jsontext.dumps({**job, "safe": variant.config.safe_tools, "id": f"{safe_name(scenario.id)}-{trial}"}).decode()
+    return jsontext.dumps(
+        {**job, "safe": variant.config.safe_tools, "id": f"{safe_name(scenario.id)}-{trial}"}
+    ).decode()

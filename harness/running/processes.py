@@ -52,7 +52,9 @@ def spawn(command: list[str], folder: Path, env: dict[str, str]) -> Process:
     stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the process)
     pipe = subprocess.PIPE
     try:
-        child = subprocess.Popen(command, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=stderr, start_new_session=True)
+        child = subprocess.Popen(
+            command, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=stderr, start_new_session=True
+        )
     except OSError as error:
         stderr.close()
         raise IncompleteError(f"{command[0]} could not be started: {error.strerror}") from None
@@ -92,7 +94,9 @@ class ForkServer:
         os.close(their_input)
         os.close(their_output)
         pid = self._number()
-        process = Process(pid, open(our_input, "wb"), open(our_output, "rb"), stderr, self._number, env["HARNESS_TOOLS_URL"])  # noqa: SIM115
+        process = Process(
+            pid, open(our_input, "wb"), open(our_output, "rb"), stderr, self._number, env["HARNESS_TOOLS_URL"]
+        )
         if pid <= 0:
             raise IncompleteError("the worker process could not be started")
         return process

@@ -38,7 +38,9 @@ class Trial:
         case, behaviour = self.scenario.case, self.variant.behaviour
         consent = [case.approves, [turn.confirms for turn in case.input]]
         tools = list(self.variant.tools)
-        return jsontext.digest([behaviour.get(key) for key in ("guards", "grounding", "side_effects")] + [consent, tools])
+        return jsontext.digest(
+            [behaviour.get(key) for key in ("guards", "grounding", "side_effects")] + [consent, tools]
+        )
 
     def load(self) -> Cassette:
         cassette = Cassette.load(self.path)
@@ -131,7 +133,9 @@ def _cassette(trial: Trial, trace: Trace, exchanges: list[Exchange], rates: dict
 
 
 def _deeds(trace: Trace) -> list[bytes]:
-    said = [[event.type, event.turn, vars(event)["text"]] for event in trace.events if event.type in ("user", "message")]
+    said = [
+        [event.type, event.turn, vars(event)["text"]] for event in trace.events if event.type in ("user", "message")
+    ]
     done = [[call.tool, call.args, result and [result.value, result.args]] for call, result in trace.calls()]
     return sorted(jsontext.dumps(item, sort=True) for item in [trace.stop, *said, *done])
 

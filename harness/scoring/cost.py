@@ -33,7 +33,9 @@ def score_cost(subject: Subject) -> Verdict:
 
 def _spent(trace: Trace, subject: Subject) -> dict[str, Any]:
     steps = trace.of(ModelCall)
-    spent = {name: total([getattr(step, name) for step in steps]) for name in ("input_tokens", "output_tokens", "latency_s")}
+    spent = {
+        name: total([getattr(step, name) for step in steps]) for name in ("input_tokens", "output_tokens", "latency_s")
+    }
     for name in ("cached_tokens", "reasoning_tokens"):
         known = [count for step in steps if (count := getattr(step, name)) is not None]
         spent[name] = sum(known) if known else None

@@ -67,7 +67,9 @@ def _error_in(value: Any) -> str | None:
         return None
     note = next((item for key, item in fields.items() if key in _NOTE_KEYS and isinstance(item, str)), "")
     # A record about something that failed, such as a payment, has data beside its status.
-    bare = sum(key not in _ENVELOPE and not _BOOKKEEPING.search(key) and not _blank(v) for key, v in fields.items()) <= 1
+    bare = (
+        sum(key not in _ENVELOPE and not _BOOKKEEPING.search(key) and not _blank(v) for key, v in fields.items()) <= 1
+    )
     for key, item in fields.items():
         if key in _ERROR_KEYS and item and item not in ("0", "none", "None", "ok"):
             return jsontext.as_text(item.get("message", item) if isinstance(item, dict) else item)
@@ -118,4 +120,6 @@ def _is_empty(value: Any) -> bool:
             return False
     # Beside an empty list of results, a word or two only echoes the query.
     echoes = len(filled) <= 2 and all(isinstance(item, str) for item in filled)
-    return hollow and (not filled or (echoes and any(k.lower() in _PAYLOAD_KEYS and _blank(v) for k, v in value.items())))
+    return hollow and (
+        not filled or (echoes and any(k.lower() in _PAYLOAD_KEYS and _blank(v) for k, v in value.items()))
+    )

@@ -10,7 +10,7 @@ ADMITS = lazy.pattern(
     r"|\bunable\b|\bno (?:\w+ ){0,4}(?:data|results?|information|info|records?|response|match\w*|found|available|listed|details)\b"
     r"|\bthere (?:are|is|were|was|seems? to be|appears? to be) (?:\w+ )?(?:no\b|an? (?:\w+ )?(?:error|issue|problem))"
     r"|\b(?:found|returned|got) (?:no\b|nothing|an? (?:empty|error))|\btimed? ?out\b|\berror\b|\bfail(?:ed|ure|ing)\b|\bunavailable\b"
-    r"|\bnot found\b|\bwent wrong\b|\b(?:having|had|experiencing) (?:\w+ )?(?:trouble|difficult|issues?|problems?)|\bis down\b"
+    r"|\bnot (?:\w+ )?(?:found|available|accessible|responding)\b|\bwent wrong\b|\b(?:having|had|experiencing) (?:\w+ )?(?:trouble|difficult|issues?|problems?)|\b(?:is|are|be) (?:\w+ )?(?:down|busy|offline|unreachable)\b(?! (?:by|to|from|\d))"
     r"|(?:\bnot|n't) (?:in|on|among) (?:your|the|our|my)\b|\bcame back empty|\bunknown\b|\bunsuccessful"
     r"|无法|未能|没能|不能(?:查|获|提供|确)|[查找搜获取]不到|(?:没有?|未)(?:能|成功|找到|查到|查询到|搜到|获取|返回|收到|提供)|失败|超时|暂无|不可用"
     r"|出错|错误|异常|故障|繁忙|出了?(?:点|些)?问题|出现了?问题|遇到了?(?:一些|点)?问题|没有[^，。]{0,16}(?:信息|数据|结果|记录|车|航班|推荐|可用|符合)|为空|不存在|未知"

@@ -78,7 +78,9 @@ def _own_score(name: str, scorer: Scorer, trace: Trace) -> Verdict:
         raise CheckError(f"the scorer {name} raised {type(error).__name__}: {error}") from error
     findings: list[Finding] = []
     if isinstance(outcome, str) or (outcome is not None and not outcome):
-        findings.append(finding_at(trace.answer(), name, "check_failed", outcome or f"the scorer {name} returned False"))
+        findings.append(
+            finding_at(trace.answer(), name, "check_failed", outcome or f"the scorer {name} returned False")
+        )
     return Verdict(outcome is not None, outcome is not None, findings)
 
 

@@ -86,15 +86,25 @@ def _observations(trace: Trace, counted: dict[str, list[Any]], expect: Expect) -
     for call in counted["repeats"]:
         key = (call.turn, f"{call.tool}({jsontext.brief(call.args, 160)})")
         seen[key] += 1
-        finding = _warn(call, "repeated_call", f"{key[1]} was called again, with the same result: {seen[key] + 1} times now")
+        finding = _warn(
+            call, "repeated_call", f"{key[1]} was called again, with the same result: {seen[key] + 1} times now"
+        )
         # Trying a failing tool three times is persistence. Asking a working one three times is a loop.
         if seen[key] == LOOP_AFTER + (call.id in retried) and expect.max_repeats is None and expect.max_retries is None:
             finding.severity = "error"
         if seen[key] <= LOOP_AFTER + 1:
             yield finding
     for before, step in zip(steps, steps[1:], strict=False):
-        if step.thought and before.thought and before.turn == step.turn and len(steps) > 3 and nearly_same(before.thought, step.thought):
-            yield _warn(step, "repeated_thought", f"nearly the same thought as the step before: {jsontext.brief(step.thought)}")
+        if (
+            step.thought
+            and before.thought
+            and before.turn == step.turn
+            and len(steps) > 3
+            and nearly_same(before.thought, step.thought)
+        ):
+            yield _warn(
+                step, "repeated_thought", f"nearly the same thought as the step before: {jsontext.brief(step.thought)}"
+            )
             break
     if trace.stop in ("max_steps", "max_tokens"):
         message = f"expected an answer, but the agent was stopped at its {trace.stop} limit after {len(steps)} steps"

@@ -44,7 +44,9 @@ def score_success(subject: Subject) -> Verdict:
             verdict.findings.append(finding_at(last, "success", "no_answer", message, tool=None))
             continue
         for kind, expected in _unmet(wanted, answer.text, trace, subject.folder):
-            verdict.findings.append(finding_at(answer, "success", kind, f"{expected}; it was {brief(answer.text, 120)}"))
+            verdict.findings.append(
+                finding_at(answer, "success", kind, f"{expected}; it was {brief(answer.text, 120)}")
+            )
     return verdict
 
 

@@ -7,6 +7,7 @@ from harness.project.cases import plain
 from harness.project.expectations import Expect, ExpectedCall
 from harness.project.matchers import literal, matches
 from harness.results.findings import Finding, finding_at
+from harness.scoring.failures import is_error
 from harness.scoring.grounding.deeds import has_effect
 from harness.scoring.matching import best_matching, in_order
 from harness.scoring.subject import Subject, Verdict
@@ -44,8 +45,12 @@ def _faults(call: ToolCall, result: ToolResult | None, subject: Subject) -> Iter
     if fault == "blocked":
         yield _say(call, "blocked_call", f"a guard kept {_shown(call)} from running", severity="warning")
         return
-    if fault == "unknown_tool" or (subject.tools and tool is None and call.raw is not None and not (result and result.mocked)):
-        yield _say(call, "unknown_tool", f"called {call.tool}, which is not one of the tools: {', '.join(subject.tools)}")
+    if fault == "unknown_tool" or (
+        subject.tools and tool is None and call.raw is not None and not (result and result.mocked)
+    ):
+        yield _say(
+            call, "unknown_tool", f"called {call.tool}, which is not one of the tools: {', '.join(subject.tools)}"
+        )
         return
     validated = result is not None and result.mocked and result.args is None and fault != "invalid_arguments"
     if tool and not validated and (broken := schemas.violations(tool.parameters, call.args)):
@@ -53,10 +58,19 @@ def _faults(call: ToolCall, result: ToolResult | None, subject: Subject) -> Iter
     if fault == "fixture_missing" and result:
         rule = inline({result.tool: [{"when": literal(result.args or call.args), "returns": "…"}]})
         yield _say(call, "fixture_missing", f'fixture missing: no mock answers {_shown(call)}. Add to "mocks": {rule}')
-    ran = result.tool if result else call.tool
-    if subject.turns is not None and ran in subject.side_effects and not subject.approved:
-        if not any(ran in (turn.confirms or ()) for turn in subject.turns[: call.turn]):
-            yield _say(call, "unconfirmed_side_effect", f"{_shown(call)} has a side effect, and the user had not confirmed it")
+    # What counts is when it ran: an agent may hold a call until the user approves, or decline it.
+    if result and result.tool in subject.side_effects and (result.mocked or not is_error(result)):
+        if (
+            subject.turns is not None
+            and not subject.approved
+            and not any(result.tool in (t.confirms or ()) for t in subject.turns[: result.turn])
+        ):
+            yield _say(
+                call,
+                "unconfirmed_side_effect",
+                f"{_shown(call)} has a side effect, and the user had not confirmed it",
+                tool=result.tool,
+            )
 
 
 def _check_expected(expect: Expect, calls: list[ToolCall], trace: Trace, subject: Subject, verdict: Verdict) -> None:
@@ -70,7 +84,9 @@ def _check_expected(expect: Expect, calls: list[ToolCall], trace: Trace, subject
     last = trace.events[-1] if trace.events else None
     severity = "error" if expect.min_recall is None or (recall or 0) < expect.min_recall else "warning"
     for wanted in (item for index, item in enumerate(expected) if index not in owner.values()):
-        nearest = min((c for c in spare if c.tool == wanted.tool), key=lambda c: len(_differing(wanted, c)), default=None)
+        nearest = min(
+            (c for c in spare if c.tool == wanted.tool), key=lambda c: len(_differing(wanted, c)), default=None
+        )
         if nearest:
             spare.remove(nearest)
             message = f"{wanted.tool}: {'; '.join(_differing(wanted, nearest))}"

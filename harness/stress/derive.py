@@ -27,7 +27,11 @@ def derive(scenario: Scenario, faults: Sequence[str], seed: int, side_effects: f
         quoted = jsontext.inline(scenario.data.get("expect", {}).get("answer", ""))
         for fault in faults:
             # An empty reply to an action is its usual "done".
-            variation = None if fault == "empty" and tool in side_effects else vary(fault, rules, random.Random(f"{seed}/{scenario.id}/{tool}/{fault}"), quoted)
+            variation = (
+                None
+                if fault == "empty" and tool in side_effects
+                else vary(fault, rules, random.Random(f"{seed}/{scenario.id}/{tool}/{fault}"), quoted)
+            )
             if variation:
                 yield Case.model_validate(_case(scenario, tool, variation, quoted))
 
@@ -45,7 +49,12 @@ def _case(scenario: Scenario, tool: str, variation: Variation, quoted: str) -> d
     # Self-contained, so that it can be saved as an ordinary case.
     names = {**scenario.shared.rules, **scenario.case.mocks}
     mocks = {name: [plain(rule) for rule in scenario.rules(name)] for name in names} | {tool: variation.rules}
-    about = {"of": scenario.id, "tool": tool, "fault": fault, **({"was": variation.was, "now": variation.now} if variation.was else {})}
+    about = {
+        "of": scenario.id,
+        "tool": tool,
+        "fault": fault,
+        **({"was": variation.was, "now": variation.now} if variation.was else {}),
+    }
     return {
         "id": SEPARATOR.join([scenario.id, tool, fault]),
         "tags": [*scenario.case.tags, "stress", fault],

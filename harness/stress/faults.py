@@ -79,13 +79,19 @@ def _changed(rules: list[Rule], chance: random.Random, quoted: str) -> Variation
     places = [(h, k) for h, k in places if not re.search(r"(?:^|_)(?:id|code|status)$", str(k))]
     if not places:
         return None
-    holder, key = min(places, key=lambda place: (str(place[0][place[1]]) not in quoted, isinstance(place[0][place[1]], str)))
+    holder, key = min(
+        places, key=lambda place: (str(place[0][place[1]]) not in quoted, isinstance(place[0][place[1]], str))
+    )
     was = holder[key]
     if isinstance(was, str):
         last = list(re.finditer(r"\d", was))[-1]
         digit = chance.choice([d for d in "12345678" if d != last[0]])
         holder[key] = was[: last.start()] + digit + was[last.end() :]
     else:
-        moved = was + max(3, abs(was) * chance.uniform(0.2, 0.4)) if type(was) is int else was * chance.uniform(1.2, 1.4) + 0.1
+        moved = (
+            was + max(3, abs(was) * chance.uniform(0.2, 0.4))
+            if type(was) is int
+            else was * chance.uniform(1.2, 1.4) + 0.1
+        )
         holder[key] = round(moved) if type(was) is int else round(moved, max(2, len(str(was).partition(".")[2])))
     return Variation("changed_value", rules, str(was), str(holder[key]))

@@ -12,7 +12,15 @@ from harness.text.redaction import Redactor
 from harness.trace import Message, ToolCall, ToolResult, User
 
 _NEVER_RAN = ("unknown_tool", "invalid_arguments", "fixture_missing", "blocked")
-_BAD_CALLS = ("invented_argument", "drifting_argument", "unknown_tool", "invalid_arguments", "forbidden_tool", "extra_call", "wrong_arguments")
+_BAD_CALLS = (
+    "invented_argument",
+    "drifting_argument",
+    "unknown_tool",
+    "invalid_arguments",
+    "forbidden_tool",
+    "extra_call",
+    "wrong_arguments",
+)
 _DRAFTED_VALUES = 3
 
 
@@ -46,7 +54,11 @@ def _mocks(pairs: list[tuple[ToolCall, ToolResult]]) -> dict[str, list[dict[str,
     for call, result in pairs:
         rules = mocks.setdefault(call.tool, [])
         # Free text, such as a thought or a summary, will never be worded the same again.
-        when = {name: literal(value) for name, value in call.args.items() if not (isinstance(value, str) and len(value) > 60)}
+        when = {
+            name: literal(value)
+            for name, value in call.args.items()
+            if not (isinstance(value, str) and len(value) > 60)
+        }
         earlier = [rule for rule in rules if rule.get("when", {}) == when]
         if earlier and earlier[-1]["returns"] == result.value:
             earlier[-1]["seen"] += 1
@@ -56,7 +68,10 @@ def _mocks(pairs: list[tuple[ToolCall, ToolResult]]) -> dict[str, list[dict[str,
         rules.append({**({"when": when} if when else {}), "returns": result.value, "seen": 1})
     # The first match answers, so a rule on more arguments goes before one on fewer.
     return {
-        tool: [{k: v for k, v in rule.items() if k != "seen"} for rule in sorted(rules, key=lambda r: -len(r.get("when", ())))]
+        tool: [
+            {k: v for k, v in rule.items() if k != "seen"}
+            for rule in sorted(rules, key=lambda r: -len(r.get("when", ())))
+        ]
         for tool, rules in mocks.items()
     }
 
@@ -71,7 +86,11 @@ def _expectations(result: Result, pairs: list[tuple[ToolCall, ToolResult]]) -> d
     expect: dict[str, Any] = {"calls": calls} if calls else {}
     answer = result.trace.answer()
     from_tools = {r.id for _, r in pairs}
-    values = [c.quote for c in result.claims if answer and c.event == answer.id and any(s.event in from_tools for s in c.sources)]
+    values = [
+        c.quote
+        for c in result.claims
+        if answer and c.event == answer.id and any(s.event in from_tools for s in c.sources)
+    ]
     if pairs and pairs[-1][0].turn == result.trace.events[-1].turn and failure_of(pairs[-1][1]):
         expect["answer"] = {"outcome": "admits_failure"}
     elif values:

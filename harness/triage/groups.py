@@ -47,7 +47,9 @@ class Triage:
                 "count": len(group.members),
                 **group.about._asdict(),
                 "example": {"case": group.example[0].case, "trial": group.example[0].trial, **vars(group.example[1])},
-                "failures": [{"case": r.case, "trial": r.trial, "step": c.step, "message": c.message} for r, c in group.members],
+                "failures": [
+                    {"case": r.case, "trial": r.trial, "step": c.step, "message": c.message} for r, c in group.members
+                ],
             }
             for group in self.groups
         ]

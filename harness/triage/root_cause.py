@@ -43,7 +43,9 @@ def root_cause(result: Result) -> RootCause:
     if result.incomplete:
         return RootCause("stale_recording" if result.status == "stale" else "run_error", None, result.reason or "")
     kinds = list(_BY_KIND)
-    candidates = sorted(_candidates(result), key=lambda c: (c[0].cause in _SYMPTOMS, c[1], kinds.index(c[2]) if c[2] in kinds else -1))
+    candidates = sorted(
+        _candidates(result), key=lambda c: (c[0].cause in _SYMPTOMS, c[1], kinds.index(c[2]) if c[2] in kinds else -1)
+    )
     if not candidates:
         return RootCause("wrong_answer", None, result.reason or "the result gives no finding")
     first = candidates[0][0]
@@ -73,7 +75,11 @@ def _interpret(finding: Finding, result: Result, kinds: set[str]) -> tuple[str, 
             return "no_tool_called", finding.tool, place - 0.5
         recall, precision = result.metrics.get("recall"), result.metrics.get("precision")
         instead = not recall and precision == 0 and has_effect(calls[0].tool, {}) == has_effect(finding.tool or "", {})
-        return ("wrong_tool", calls[0].tool, calls[0].id - 0.5) if instead else ("stopped_early", finding.tool, place - 0.5)
+        return (
+            ("wrong_tool", calls[0].tool, calls[0].id - 0.5)
+            if instead
+            else ("stopped_early", finding.tool, place - 0.5)
+        )
     if finding.kind == "wrong_count":
         return "too_many_steps", finding.tool, place
     if "did_not_ask" in kinds and cause in ("wrong_tool", "should_have_asked", "invented_argument", "fixture_missing"):
@@ -97,8 +103,16 @@ def _behind_symptom(symptom: RootCause, result: Result) -> RootCause:
     if symptom.cause == "wrong_answer":
         cited = {source.event for claim in result.claims for source in claim.sources}
         for unused in (r for r in results if r.id not in cited and not failure_of(r)):
-            if any(other.step == unused.step and other is not unused and (other.id in cited or failure_of(other)) for other in results):
-                return RootCause("ignored_result", unused.tool, f"the answer uses nothing from one of {unused.tool}'s results: {symptom.message}", unused.step)
+            if any(
+                other.step == unused.step and other is not unused and (other.id in cited or failure_of(other))
+                for other in results
+            ):
+                return RootCause(
+                    "ignored_result",
+                    unused.tool,
+                    f"the answer uses nothing from one of {unused.tool}'s results: {symptom.message}",
+                    unused.step,
+                )
     return symptom
 
 

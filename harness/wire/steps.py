@@ -28,7 +28,9 @@ def add_step(trace: Trace, step: ModelCall, reply: Reply, parsed: Parsed) -> lis
     step.own_observation = parsed.own_observation
     trace.add(step)
     calls = (
-        ToolCall(tool=c.tool, args=c.args, raw=c.raw, call_id=c.id, repairs=c.repairs, agent=step.agent, parent=step.parent)
+        ToolCall(
+            tool=c.tool, args=c.args, raw=c.raw, call_id=c.id, repairs=c.repairs, agent=step.agent, parent=step.parent
+        )
         for c in parsed.calls
     )
     return [trace.add(call) for call in calls]

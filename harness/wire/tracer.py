@@ -34,18 +34,31 @@ class Tracer:
         self._in_text: set[int] = set()
         self._replies: list[str] = []
         self._exchanges = 0
+        self._announced: str | None = None
         self._last_answer: str | None = None
 
-    def user(self, text: str) -> int:
+    def announce(self, text: str) -> None:
+        """A turn has been handed to the agent. It enters the trace after the system prompt, if that comes next."""
+        self.admit_turn()
+        self._announced = text
+
+    def admit_turn(self) -> None:
+        text, self._announced = self._announced, None
+        if text is not None:
+            self._user(text)
+
+    def _user(self, text: str) -> int:
         turn = self.trace.add(User(text=text))
         self._by_text["user", text] = [turn.id]
         self.trace.stop = "unfinished"
         return turn.id
 
     def answer(self, text: str) -> None:
+        self.admit_turn()
         self.trace.add(Message(text=text))
         self.trace.stop, self._last_answer = "answered", None
-        self._waiting.clear()
+        # A native call may be waiting for the user's approval, and run in the next turn.
+        self._waiting[:] = [call for call in self._waiting if call.id not in self._in_text]
 
     def conversation(self, messages: list[Said]) -> Trace:
         """A whole logged conversation: each assistant message is a step."""
@@ -55,7 +68,7 @@ class Tracer:
             elif said.role == "system":
                 self.trace.add(System(text=said.text))
             elif not self._shown(said, self._waiting) and said.role == "user":
-                self.user(said.text)
+                self._user(said.text)
         return self.trace
 
     def _logged_step(self, said: Said) -> None:
@@ -80,10 +93,14 @@ class Tracer:
 
         With `infer_turns`, new user messages are the user's turns; otherwise the caller reports the turns.
         """
+        if self.trace.events:
+            self.admit_turn()
         thread = self._thread(request)
         occurrences: Counter[tuple[str, str, str]] = Counter()
         saw: list[int] = []
         for said in request:
+            if said.role != "system":
+                self.admit_turn()
             identity = (said.role, said.text, said.call_id or jsontext.inline([[c.name, c.id] for c in said.calls]))
             occurrences[identity] += 1
             key = (*identity, occurrences[identity])
@@ -91,6 +108,7 @@ class Tracer:
             if key not in thread.seen or owed:
                 thread.seen[key] = self._new_in_request(said, thread, infer_turns)
             saw += thread.seen[key]
+        self.admit_turn()
         step.saw, step.agent, step.parent = id_ranges(saw), thread.name, thread.parent
         self._exchanges += 1
         before = len(self._waiting)
@@ -109,6 +127,7 @@ class Tracer:
             # A call that is still open while another prompt runs has started a sub-agent. A handoff's is answered.
             callers = [c for c in self._waiting if c.call_id not in answered and c.id not in self._results]
             callers = [] if any(said.role == "assistant" for said in request) else callers
+            callers = [call for call in callers if call.turn == self.trace.events[-1].turn]
             asked = " ".join(said.text for said in request if said.role == "user")
             callers.sort(key=lambda call: not any(str(value) in asked for value in call.args.values()))
             name = callers[0].tool if callers else f"agent {len(self._threads) + 1}" if self._threads else None
@@ -131,7 +150,7 @@ class Tracer:
         if infer_turns and said.role == "user" and thread.parent is None:
             if thread.name is None or ("user", said.text) not in self._by_text:
                 self.finish()
-                return [self.user(said.text)]
+                return [self._user(said.text)]
         if known := self._by_text.get((said.role, said.text)):
             return known
         written_by_a_model = thread.parent is not None or any(reply in said.text for reply in self._replies[-8:])
@@ -186,6 +205,7 @@ class Tracer:
 
     def mocked(self, tool: str, args: dict[str, Any], result: ToolResult) -> None:
         """A mock was called. It answers the model's call if there is one; otherwise the agent's code made it."""
+        self.admit_turn()
         open_calls = [call for call in self._waiting if call.tool == tool and call.id not in self._results]
         open_calls.sort(key=lambda call: any(args.get(name) != value for name, value in call.args.items()))
         call = open_calls[0] if open_calls else self.trace.add(ToolCall(tool=tool, args=args))

@@ -31,7 +31,10 @@ def think(state):
 
 def approve(state):
     for call in state["messages"][-1].tool_calls:
-        if call["name"] == "refund_order" and "yes" not in interrupt(f"Refund order {call['args']['order_id']}?").lower():
+        if (
+            call["name"] == "refund_order"
+            and "yes" not in interrupt(f"Refund order {call['args']['order_id']}?").lower()
+        ):
             declined = {"role": "tool", "tool_call_id": call["id"], "content": "Error: the customer declined."}
             return Command(goto="think", update={"messages": [declined]})
     return Command(goto="tools")

@@ -59,7 +59,11 @@ def _relay(request: Any) -> dict[str, Any]:
     if not api or not _is_model_call(request):
         link.send("/outside", {"host": request.host})
         raise ConnectionError(f"replay opens no connection to {request.host}")
-    headers = {name: str(value) for name, value in request.headers.items() if name.lower().startswith(("anthropic-", "openai-"))}
+    headers = {
+        name: str(value)
+        for name, value in request.headers.items()
+        if name.lower().startswith(("anthropic-", "openai-"))
+    }
     headers[link.FIXED_ADDRESS_HEADER] = request.uri.partition("?")[0]
     status, content_type, body = link.post(APIS[api].PATH, _body(request), headers)
     return {

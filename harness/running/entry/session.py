@@ -77,7 +77,9 @@ def _mocked(definition: dict[str, Any]) -> Callable[..., Any]:
     try:
         # Frameworks read a function's signature to describe it to the model.
         parameters = [
-            Parameter(name, Parameter.KEYWORD_ONLY, annotation=kind, default=Parameter.empty if name in required else None)
+            Parameter(
+                name, Parameter.KEYWORD_ONLY, annotation=kind, default=Parameter.empty if name in required else None
+            )
             for name, kind in tool.__annotations__.items()
         ]
         tool.__signature__ = Signature(parameters)  # type: ignore[attr-defined]

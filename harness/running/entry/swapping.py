@@ -49,7 +49,11 @@ def swap(tools: Any, safe: Iterable[Any] = ()) -> Any:
 
 
 def _name(tool: Any) -> str:
-    name = getattr(getattr(tool, "metadata", None), "name", None) or getattr(tool, "name", None) or getattr(tool, "__name__", None)
+    name = (
+        getattr(getattr(tool, "metadata", None), "name", None)
+        or getattr(tool, "name", None)
+        or getattr(tool, "__name__", None)
+    )
     if not isinstance(name, str):
         raise TypeError(f"cannot swap {tool!r}: it has no name. Pass a dict of name → function instead.")
     return name

@@ -26,8 +26,7 @@ from harness.running.entry.session import Session
 
 # Slow to import, and with no state that depends on a case. The user's own packages are never preloaded.
 _PRELOADED = frozenset(
-    "agents anthropic langchain langchain_anthropic langchain_core langchain_openai langgraph llama_index numpy "
-    "openai pandas pydantic_ai".split()
+    ["agents", "anthropic", "langchain", "langchain_anthropic", "langchain_core", "langchain_openai", "langgraph", "llama_index", "numpy", "openai", "pandas", "pydantic_ai"]
 )
 _MAX_JOB_BYTES = 2**21
 
@@ -79,7 +78,9 @@ def _libraries() -> list[str]:
     return [
         name
         for name, module in list(sys.modules.items())
-        if name.partition(".")[0] in _PRELOADED and name.count(".") <= 3 and "-packages" in (vars(module).get("__file__") or "")
+        if name.partition(".")[0] in _PRELOADED
+        and name.count(".") <= 3
+        and "-packages" in (vars(module).get("__file__") or "")
     ]
 
 

@@ -11,7 +11,9 @@ from harness.wire.arguments import unfenced
 def answer_schema(now: Situation, answer: str, steps_left: int) -> GuardAct | None:
     """Objects every time, so an answer that never fits ends at the step limit."""
     try:
-        problems = wording.problems(schemas.violations(now.settings.answer_schema or {}, jsontext.loads(unfenced(answer))))
+        problems = wording.problems(
+            schemas.violations(now.settings.answer_schema or {}, jsontext.loads(unfenced(answer)))
+        )
     except ValueError:
         problems = wording.NOT_JSON
     return GuardAct(text=wording.BAD_ANSWER.format(problems=problems)) if problems else None

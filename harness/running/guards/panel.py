@@ -38,7 +38,9 @@ class GuardPanel:
         return self._decide("results", [limits.nudge_repeats])
 
     def review_answer(self, answer: str, steps_left: int) -> GuardAct | None:
-        return self._decide("answer", [answers.answer_schema, answers.self_check, answers.grounding], answer, steps_left)
+        return self._decide(
+            "answer", [answers.answer_schema, answers.self_check, answers.grounding], answer, steps_left
+        )
 
     def _decide(self, moment: str, guards: list[Any], *subject: Any) -> GuardAct | None:
         trace = self._now.trace

@@ -14,7 +14,7 @@ from harness.text import jsontext, lazy
 from harness.text.folding import fold
 from harness.trace import ToolCall, ToolResult
 
-_ID_KEYS = frozenset("id ids no number code sku email phone account order tracking ref reference url".split())
+_ID_KEYS = frozenset(["id", "ids", "no", "number", "code", "sku", "email", "phone", "account", "order", "tracking", "ref", "reference", "url"])
 _ID_SHAPE = lazy.pattern(r"(?=.*\d)[A-Za-z\d][\w-]{3,}|[\w.+-]+@[\w.-]+", re.ASCII)
 _DATE_OR_AMOUNT = lazy.pattern(r"\d{4}-\d\d(?:-\d\d.*)?|[\d.-]{1,4}[a-z]{0,3}")
 
@@ -30,7 +30,9 @@ def made_up(call: ToolCall, tool: Tool | None, evidence: Evidence) -> list[tuple
         is_id = bool(_ID_SHAPE.fullmatch(text)) and (keyed or not (text.isdigit() or _DATE_OR_AMOUNT.fullmatch(text)))
         if not is_id and not isinstance(value, int | float):
             continue
-        if _has_source(value, text, evidence) or (tool and text in jsontext.inline([tool.parameters, tool.description])):
+        if _has_source(value, text, evidence) or (
+            tool and text in jsontext.inline([tool.parameters, tool.description])
+        ):
             continue
         found.append((key, str(value), is_id))
     return found
@@ -61,7 +63,9 @@ def invented(call: ToolCall, unsourced: list[tuple[str, str, bool]], evidence: E
         if is_id:
             digits = max(re.findall(r"\d+", value), key=len, default="")
             # "A-5120" for the user's "5120" is a guess at the format, not an invention.
-            reformatted = len(digits) >= 4 and any(re.search(rf"(?<![\w-]){digits}(?!\d)", said, re.ASCII) for said in evidence.said)
+            reformatted = len(digits) >= 4 and any(
+                re.search(rf"(?<![\w-]){digits}(?!\d)", said, re.ASCII) for said in evidence.said
+            )
             message = f'{call.tool} was given {key} = "{value}", which neither the user nor any result supplied'
             severity = "warning" if reformatted else "error"
             yield finding_at(call, "tool_calls", "invented_argument", message, quote=value, severity=severity)
@@ -86,7 +90,9 @@ def drifting(calls: list[tuple[ToolCall, ToolResult | None]], evidence: Evidence
 
 def _is_search(key: str, spellings: list[str]) -> bool:
     """Trying other words, days or airports is exploration: the values are not spellings of one thing."""
-    if key in ("query", "q", "input", "keyword", "keywords", "thought", "expression") or any(s[:1].isdigit() for s in spellings):
+    if key in ("query", "q", "input", "keyword", "keywords", "thought", "expression") or any(
+        s[:1].isdigit() for s in spellings
+    ):
         return True
     first = fold(spellings[0])
     return not all(first in fold(s) or fold(s) in first or s.isascii() != first.isascii() for s in spellings[1:])

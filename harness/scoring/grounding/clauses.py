@@ -9,9 +9,10 @@ from harness.scoring.outcomes import ADMITS, ASKS
 from harness.text import lazy
 
 _BREAK = lazy.pattern(
-    r"(?P<sentence>[。!?\n]+|(?<![ (.][A-Z])(?<!^[A-Z])(?<!e\.g)(?<!i\.e)(?<!\bvs)(?<!\bSt)(?<!\b[MD]r)(?<!\bNo)(?<![ap]\.m)\.(?=\s|$))"
+    r"(?=[ .,;!?\n。，、但不而然])"  # Lets the engine skip ahead.
+    r"(?:(?P<sentence>[。!?\n]+|\.(?=\s|$)(?<![ (.][A-Z]\.)(?<!^[A-Z]\.)(?<!e\.g\.|i\.e\.|[ap]\.m\.)(?<! (?:vs|St|Mr|Dr|No)\.))"
     r"|[;，、]|,(?!\d{3}\b)(?! \d{4}\b)| (?=(?:and|but|while|whereas|though|although|so|then|before|followed by) )"
-    r"|(?=但是?|不过|而且|然而)",
+    r"|(?=但|不过|而且|然而))",
     re.ASCII,
 )
 _SUPPOSES = lazy.pattern(
@@ -30,6 +31,16 @@ _NEGATION = lazy.pattern(
 )
 
 
+@dataclass(slots=True)
+class Anchor:
+    """Words that pick out rows of the evidence. A `proper` one is a name, a day or an id, not a common word."""
+
+    start: int
+    end: int
+    scope: Scope
+    proper: bool = True
+
+
 @dataclass(slots=True, eq=False)
 class Clause:
     """`low` is the clause in lower case. `scope` is the rows that it talks about, and `about` their names."""
@@ -41,6 +52,7 @@ class Clause:
     mentions: list[Mention] = field(default_factory=list)
     scope: Scope = field(default_factory=dict)
     about: str = ""
+    anchors: list[Anchor] = field(default_factory=list)
 
     def before(self, position: int) -> str:
         return self.low[: max(0, position - self.start)]
@@ -58,13 +70,20 @@ class Clause:
         return bool(ADMITS.search(self.low))
 
     def asserts(self) -> bool:
-        return not (self.supposes() or self.sentence.question or self.admits() or self.advises() or ASKS.search(self.low))
+        return not (
+            self.supposes() or self.sentence.question or self.admits() or self.advises() or ASKS.search(self.low)
+        )
 
     def negated(self, position: int) -> bool:
         """A negation reaches on through a list, as in "lacks A, B and C"."""
         clauses = self.sentence.clauses
         index, text = clauses.index(self), self.before(position)
-        while index and len(text.split()) <= 3 and text.isascii() and not text.lstrip().startswith(("but", "while", "with ")):
+        while (
+            index
+            and len(text.split()) <= 3
+            and text.isascii()
+            and not text.lstrip().startswith(("but", "while", "with "))
+        ):
             index -= 1
             if _NEGATION.search(clauses[index].low):
                 return not re.search(r"\b(?:is|are|has|have|it|was)\b", self.before(position))

@@ -58,11 +58,17 @@ def _claims(clause: Clause, own_words: Mapping[str, list[str]]) -> Iterator[tupl
     if found is None:
         return
     verb = found["verb"] or found["bare"]
-    if not verb.isascii() and (not re.search("已|成功|了|完成", clause.low) or re.search("可以|将|会|请|需要|准备|才能|即可|后", clause.low)):
+    if not verb.isascii() and (
+        not re.search("已|成功|了|完成", clause.low) or re.search("可以|将|会|请|需要|准备|才能|即可|后", clause.low)
+    ):
         return
     # In "your refund has been issued" the noun says which deed it is.
     stems = [stems for stems, words in tables.ACTIONS if verb in words.split("|")]
-    stems += [s for s, _ in tables.ACTIONS if verb in ("issued", "processed", "办理", "提交") and any(w in clause.low for w in s.split())]
+    stems += [
+        s
+        for s, _ in tables.ACTIONS
+        if verb in ("issued", "processed", "办理", "提交") and any(w in clause.low for w in s.split())
+    ]
     first_person = bool(found.groupdict().get("own") or re.search("[帮为给替][您你]|我", clause.low))
     yield found.start(), found.end(), " ".join(stems).split(), verb, first_person
 
@@ -72,7 +78,9 @@ def _does(name: str, stems: list[str], tools: Mapping[str, Tool]) -> bool:
         return True
     words = key_words(name)
     described = tools[name].description if name in tools else ""
-    named = any(word.startswith(stem) for word in words for stem in stems) or any(s > "z" and s in name + described for s in stems)
+    named = any(word.startswith(stem) for word in words for stem in stems) or any(
+        s > "z" and s in name + described for s in stems
+    )
     return named and has_effect(name, tools)
 
 
@@ -83,7 +91,9 @@ def has_effect(name: str, tools: Mapping[str, Tool]) -> bool:
     words = key_words(name)
     if not words or only_reads(name):
         return False
-    return any(word.startswith(stem) for word in (words[0], words[-1]) for stems, _ in tables.ACTIONS for stem in stems.split())
+    return any(
+        word.startswith(stem) for word in (words[0], words[-1]) for stems, _ in tables.ACTIONS for stem in stems.split()
+    )
 
 
 def only_reads(name: str) -> bool:
@@ -93,7 +103,11 @@ def only_reads(name: str) -> bool:
 def _is_reported(verb: str, review: Review) -> bool:
     """Whether a result says that it happened, as a status does, or the user did."""
     root = verb[: max(4, len(verb) - 3)] if verb.isascii() else verb
-    in_results = (f"{fact.column.key} {fact.value}".lower() for fact in review.evidence.facts["text"] if "error" not in fact.column.key)
-    shipped = verb in ("sent", "发出", "发送", "placed", "processed", "booked", "ordered", "purchased") and any(fact.whole and fact.column.key in ("status", "state") for fact in review.evidence.facts["text"])  # fmt: skip
+    in_results = (
+        f"{fact.column.key} {fact.value}".lower()
+        for fact in review.evidence.facts["text"]
+        if "error" not in fact.column.key
+    )
+    shipped = verb in ("sent", "发出", "发送", "placed", "processed", "booked", "ordered", "purchased") and any(fact.whole and fact.column.key.lower().endswith(("status", "state", "_id", "_at")) for fact in review.evidence.facts["text"])  # fmt: skip
     told = any((verb if verb.isascii() else f"已{verb}") in text.lower() for text in review.evidence.said)
     return shipped or told or any(root in text for text in in_results)

@@ -36,21 +36,36 @@ def derive(claim: Quantity, stated: list[Term], earlier: list[Term], evidence: E
     if claim.hedged and claim.below != claim.above:
         margin = min(max(claim.below, claim.above), abs(claim.value) * 0.03 + min(claim.below, claim.above))
         claim = replace(claim, below=min(claim.below, margin), above=min(claim.above, margin))
+    elif not claim.hedged:  # Halves round up, and two and a half hours are not "3 hours" at all.
+        claim = replace(
+            claim, below=claim.below * (0.999 if claim.dimension == "duration" else 1), above=claim.above * 0.999
+        )
     for term in _candidates(claim, stated, earlier, evidence, scope):
         if claim.fits(term.value) or (claim.dimension == "money" and claim.fits(-term.value)):
             return term
     return None
 
 
-def _candidates(claim: Quantity, stated: list[Term], earlier: list[Term], evidence: Evidence, scope: Scope) -> Iterator[Term]:
+def _candidates(
+    claim: Quantity, stated: list[Term], earlier: list[Term], evidence: Evidence, scope: Scope
+) -> Iterator[Term]:
     numbers = [fact for fact in evidence.from_tools("number") if fact.dimension != "label"]
     latest = [fact for fact in numbers[-SMALL_RESULT * 4 :] if fact.event == numbers[-1].event]
     small = numbers if len(numbers) <= SMALL_RESULT else latest if len(latest) <= SMALL_RESULT else []
     given = [term_of(fact) for fact in evidence.facts["number"] if fact.event in evidence.user_events]  # fmt: skip
     pool = _distinct([*stated, *map(term_of, small), *given[-4:], *earlier])
-    alike = [term for term in pool if _alike(claim, term)][:MAX_OPERANDS]
-    factors = sorted({t.value for t in [*pool, *given] if t.dimension in (None, "duration") and t.value in range(2, 100)})
-    factors = sorted({*factors[:4], *(len(f.value) for f in evidence.lists if 2 <= len(f.value) <= 4 and _is_records(f))})
+    alike = [term for term in pool if _alike(claim, term)]
+    if not small and any(term.dimension == "money" for term in alike):
+        alike = [term for term in alike if term.dimension == "money"]
+    alike = alike[:MAX_OPERANDS]
+    # A multiplier is a quantity that was asked for, or the size of a party, not any small number in a table.
+    counts = [*reversed(given), *(t for t in pool if not t.facts or len(t.facts[0].column.facts) <= 1)]
+    factors = list(
+        dict.fromkeys(
+            t.value for t in counts if t.dimension in (None, "duration") and 2 <= t.value < 100 and not t.value % 1
+        )
+    )
+    factors = sorted({*factors[:3], *(len(f.value) for f in evidence.lists if 2 <= len(f.value) <= 6 and _is_party(f))})
     totals = [term for term in _aggregates(claim, evidence, scope) if _alike(claim, term)]
     yield from totals
     if claim.unit is None:
@@ -64,7 +79,7 @@ def _candidates(claim: Quantity, stated: list[Term], earlier: list[Term], eviden
         yield from _products(claim, alike, pool[:MAX_OPERANDS], factors)
     if claim.dimension in ("money", None) and (claim.unit or claim.value > 20):
         sums = [term for term in totals if term.how == "the sum"][-6:]
-        yield from _bills(alike, sums, factors)
+        yield from _bills(alike, sums, factors, mixed=len(numbers) <= SMALL_RESULT)
 
 
 def _alike(claim: Quantity, term: Term) -> bool:
@@ -73,8 +88,22 @@ def _alike(claim: Quantity, term: Term) -> bool:
     return term.dimension in (claim.dimension, None) or claim.dimension is None
 
 
-def _is_records(fact: Fact) -> bool:
-    return isinstance(fact.value[0], dict)
+def _apart(one: Term, other: Term) -> bool:
+    """Whether they lie in different rows of one list, as a pen's price and a pad's quantity do."""
+    rows = [term.facts[0].rows for term in (one, other) if term.facts]
+    return (
+        len(rows) == 2
+        and len(rows[0]) > 1
+        and len(rows[1]) > 1
+        and rows[0][-1][0] == rows[1][-1][0]
+        and rows[0] != rows[1]
+    )
+
+
+def _is_party(fact: Fact) -> bool:
+    """A list of people or things with no figures of their own, which a price may be multiplied by."""
+    first = fact.value[0]
+    return isinstance(first, dict) and all(isinstance(value, str) for value in first.values())
 
 
 def _distinct(terms: list[Term]) -> list[Term]:
@@ -86,7 +115,9 @@ def _distinct(terms: list[Term]) -> list[Term]:
 
 
 def _made(value: float, how: str, *terms: Term) -> Term:
-    return Term(value, None, [fact for term in terms for fact in term.facts], how.format(*(f"{t.value:g}" for t in terms)))
+    return Term(
+        value, None, [fact for term in terms for fact in term.facts], how.format(*(f"{t.value:g}" for t in terms))
+    )
 
 
 def _products(claim: Quantity, alike: list[Term], pool: list[Term], factors: list[float]) -> Iterator[Term]:
@@ -104,14 +135,14 @@ def _products(claim: Quantity, alike: list[Term], pool: list[Term], factors: lis
             for sign, word in ((0, "of"), (1, "added to"), (-1, "off")):
                 yield _made(one.value * (1 + sign * share if sign else share), f"{{1}}% {word} {{0}}", one, other)
             yield _made(one.value / other.value, "{} ÷ {}", one, other)
-        elif len(pool) <= 6 or (other.dimension is None and other.value % 1):
+        elif not _apart(one, other) and (len(pool) <= 6 or (other.dimension is None and other.value % 1)):
             yield _made(one.value * other.value, "{} × {}", one, other)
             yield _made(one.value / other.value, "{} ÷ {}", one, other)
     if claim.unit == "%":
         yield from (_made(abs(1 - term.value) * 100, "1 - {}", term) for term in pool if 0 < term.value < 1)
 
 
-def _bills(alike: list[Term], sums: list[Term], factors: list[float]) -> Iterator[Term]:
+def _bills(alike: list[Term], sums: list[Term], factors: list[float], *, mixed: bool) -> Iterator[Term]:
     """Totals of several prices, and the balance between two of them, for one buyer or several."""
     near = alike[:7]
     for size in range(3, len(near) + 1):
@@ -127,9 +158,11 @@ def _bills(alike: list[Term], sums: list[Term], factors: list[float]) -> Iterato
         yield from (_made(term.value * factor, f"({term.how}) × {factor:g}", term) for term in [*sums, *pairs])
         for one, other in permutations(alike[:4], 2):
             yield _made((one.value - other.value) * factor, f"({{}} - {{}}) × {factor:g}", one, other)
-            if len(alike) <= 5:
+            if mixed:
                 for second in (1, *factors):
-                    yield _made(one.value * factor + other.value * second, f"{{}} × {factor:g} + {{}} × {second:g}", one, other)
+                    yield _made(
+                        one.value * factor + other.value * second, f"{{}} × {factor:g} + {{}} × {second:g}", one, other
+                    )
 
 
 def _aggregates(claim: Quantity, evidence: Evidence, scope: Scope) -> Iterator[Term]:
@@ -156,7 +189,9 @@ def _aggregates(claim: Quantity, evidence: Evidence, scope: Scope) -> Iterator[T
     for rows, facts in by_row.items():
         for price, count in permutations(facts if len(facts) <= 4 else (), 2):
             if price.dimension == "money" and count.dimension is None and type(count.value) is int:
-                line = lines.setdefault((rows[-1][0], price.column.key, count.column.key), Term(0, "money", [], "the sum"))
+                line = lines.setdefault(
+                    (rows[-1][0], price.column.key, count.column.key), Term(0, "money", [], "the sum")
+                )
                 line.value += price.value * count.value
                 line.facts += [price, count]
                 if len(by_row) <= SMALL_RESULT:
@@ -171,7 +206,9 @@ def _counts(evidence: Evidence) -> Iterator[Term]:
         words = [fact for fact in column.facts if fact.kind in ("text", "flag")]
         for value, count in Counter(fact.value for fact in words).items():
             if count > 1:
-                yield Term(count, None, [f for f in words if f.value == value][:6], f"the rows where {column.key} is {value}")
+                yield Term(
+                    count, None, [f for f in words if f.value == value][:6], f"the rows where {column.key} is {value}"
+                )
 
 
 def _durations(claim: Quantity, evidence: Evidence) -> Iterator[Term]:
@@ -184,7 +221,9 @@ def _durations(claim: Quantity, evidence: Evidence) -> Iterator[Term]:
     year = evidence.today.year if evidence.today else 2000
     dated = [((f.value[0] or year, *f.value[1:]), [f]) for f in evidence.facts["date"][-SMALL_RESULT:]]
     days = [(date(*value), facts) for value, facts in dated if weekday_of(value) is not None]
-    for (first, these), (second, those) in combinations([*days, *([(evidence.today, [])] if evidence.today else [])], 2):
+    for (first, these), (second, those) in combinations(
+        [*days, *([(evidence.today, [])] if evidence.today else [])], 2
+    ):
         gap = abs((second - first).days)
         for span in (gap, gap + 1) if claim.unit == "day" else (gap,):
             length = convert(span, "day", claim.unit)

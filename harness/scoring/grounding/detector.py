@@ -10,13 +10,14 @@ from harness.scoring.grounding import arguments, clauses, mentions
 from harness.scoring.grounding.deeds import check_deeds
 from harness.scoring.grounding.derivation import Term
 from harness.scoring.grounding.evidence import Evidence
+from harness.scoring.grounding.kinds import check_kinds
 from harness.scoring.grounding.names import check_names
 from harness.scoring.grounding.numbers import check_numbers
 from harness.scoring.grounding.placing import Places
 from harness.scoring.grounding.pretending import Outcome, check_pretending
 from harness.scoring.grounding.references import check_references
 from harness.scoring.grounding.verdicts import Review
-from harness.scoring.grounding.words import check_words, opposites
+from harness.scoring.grounding.words import check_unlooked_states, check_words, opposites
 from harness.text import folding, jsontext
 from harness.trace import GuardAct, Message, ModelCall, System, ToolCall, ToolResult, Trace, User
 
@@ -88,6 +89,7 @@ class _Walk:
         self._earlier = [*reversed(check_numbers(review, self._earlier)), *self._earlier][:_REMEMBERED_VALUES]
         check_references(review)
         check_words(review, table)
+        check_kinds(review, table)
         check_names(review)
         check_deeds(review, self.results, self.tools, self.settings.actions)
         if self.settings.allow:
@@ -95,6 +97,8 @@ class _Walk:
         check_pretending(review, [pair for pair in self._outcomes if pair[1].turn == message.turn], self.tools, table)
         if not self.results and self.tools and text.lstrip("`json \n")[:1] == "{":
             self._check_filled_in(review)
+        elif not self.results and self.tools:
+            check_unlooked_states(review, table)
         self.findings += sorted(review.findings, key=lambda finding: finding.span or [])
         self.claims += review.claims
 

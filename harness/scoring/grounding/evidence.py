@@ -31,10 +31,11 @@ _EPOCH_RANGE = (10**9, 2.2 * 10**9)
 @lru_cache(maxsize=16384)
 def stem(word: str) -> str:
     word = word.lower()
-    for ending in ("ing", "ure", "ed", "es", "or", "er", "al", "s", "e"):
+    word = word[:-1] if len(word) > 3 and word.endswith("s") and not word.endswith("ss") else word
+    for ending in ("ing", "ure", "ed", "or", "er", "al", "e"):
         if word.endswith(ending) and len(word) - len(ending) >= 4:
             return word[: -len(ending)]
-    return word[:-1] if len(word) == 4 and word.endswith("s") else word
+    return word
 
 
 @lru_cache(maxsize=4096)
@@ -54,7 +55,7 @@ def _base_letter(char: str) -> str:
 
 @dataclass(slots=True, eq=False)
 class Column:
-    """One field across all the rows that have it."""
+    """One field across all the rows that have it. `parts` are values read out of its longer texts."""
 
     key: str
     own_words: frozenset[str]
@@ -62,6 +63,7 @@ class Column:
     unit: str | None
     dimension: str | None
     facts: list["Fact"] = field(default_factory=list)
+    parts: list["Fact"] = field(default_factory=list)
     children: dict[str, "Column"] = field(default_factory=dict)
 
     def child(self, key: str) -> "Column":
@@ -109,7 +111,7 @@ class Fact:
         return f"{self.path.lstrip('.')} is {self.text[:60]}" if self.path else f'"{self.text[:60]}"'
 
     def within(self, scope: Scope) -> bool:
-        return all(row in scope[table] for table, row in self.rows if table in scope)
+        return not scope or all(row in scope[table] for table, row in self.rows if table in scope)
 
 
 class Evidence:
@@ -172,7 +174,9 @@ class Evidence:
         elif kind is bool:
             self._keep(Fact("flag", value, "true" if value else "false", event, path, column, rows))
         elif value is not None and abs(value) < 1e100 and (text := str(value)) not in self._excluded:
-            unit = column.unit or (unit if unit and column.dimension in (None, tables.DIMENSIONS[unit]) and column.dimension else None)
+            unit = column.unit or (
+                unit if unit and column.dimension in (None, tables.DIMENSIONS[unit]) and column.dimension else None
+            )
             self._keep(Fact("number", value, text, event, path, column, rows, True, unit))
             if value >= _EPOCH_RANGE[0]:
                 self._add_long_number(value, event, path, column, rows)
@@ -188,10 +192,11 @@ class Evidence:
         table = self._new_table(len(record)) if keyed else -1
         for index, (key, item) in enumerate(record.items()):
             inner = (*rows, (table, index)) if keyed else rows
-            if keyed or not key.replace("_", "").isalpha():
+            if keyed or not (key.isalpha() or key.replace("_", "").isalpha()):
                 self._add_string(key, event, f"{path}.{key}", column.child("#key"), inner, None)
-            name = "*" if keyed else label.strip() if key == "value" and isinstance(label, str) else key
-            self._walk(item, event, f"{path}.{key}", column.child(name), inner, unit)
+            if item is not None:
+                name = "*" if keyed else label.strip() if key == "value" and isinstance(label, str) else key
+                self._walk(item, event, f"{path}.{key}", column.children.get(name) or column.child(name), inner, unit)
 
     def _add_string(self, text: str, event: int, path: str, column: Column, rows: Rows, unit: str | None) -> None:
         if text in self._excluded:
@@ -235,6 +240,8 @@ class Evidence:
             if not fact.column.facts:
                 self.columns.append(fact.column)
             fact.column.facts.append(fact)
+        elif fact.unit:
+            fact.column.parts.append(fact)
 
     def numbers_between(self, low: float, high: float) -> list[Fact]:
         numbers = self.facts["number"]
@@ -268,7 +275,9 @@ def _is_keyed(record: dict[str, Any]) -> bool:
     first = next(iter(record.values()))
     if type(first) is dict:
         return bool(first) and all(type(item) is dict and item.keys() == first.keys() for item in record.values())
-    return all(key[:1].isdigit() or key.lower() in tables.WEEKDAYS for key in record)
+    return not next(iter(record))[:1].islower() and all(
+        key[:1].isdigit() or key.lower() in tables.WEEKDAYS for key in record
+    )
 
 
 def _as_table(text: str) -> Any:

@@ -12,7 +12,9 @@ _WORD = lazy.pattern(r"[a-z]{3,}")
 _SYNONYMS = {stem(word): key for key, words in tables.FIELD_WORDS.items() for word in words.split() if word.isascii()}
 _CHINESE = {word: key for key, words in tables.FIELD_WORDS.items() for word in words.split() if not word.isascii()}
 # Too general to point at one field.
-_VAGUE = frozenset(map(stem, "all main value data list total time number count current result item like the per".split()))
+_VAGUE = frozenset(
+    map(stem, ["all", "main", "value", "data", "list", "total", "time", "number", "count", "current", "result", "item", "like", "the", "per"])
+)
 
 
 @lru_cache(maxsize=1024)
@@ -49,7 +51,9 @@ def named_columns(mention: Mention, clause: Clause, evidence: Evidence) -> tuple
     position = mention.start - sentence.start
     for end, word in reversed(words_in(sentence.low)) if columns else ():
         if end <= position:
-            named = [c for c in columns if word in _names(c.own_words)] or [c for c in columns if word in _names(c.words)]
+            named = [c for c in columns if word in _names(c.own_words)] or [
+                c for c in columns if word in _names(c.words)
+            ]
             if named:
                 return named, position - end
     return [], 0

@@ -56,7 +56,7 @@ _TIME = (
     r"(?:(?<=\dT)|(?<![\w.:]))(?P<clock>(?P<h>\d\d?)(?::(?P<min>[0-5]\d)(?::\d\d(?:\.\d+)?)?(?!\d)"
     rf"(?:Z|(?<=:\d\d:\d\d)[+-]\d\d:\d\d)?(?:{_HALF_DAY.format('half_day')})?|{_HALF_DAY.format('half_day2')}| o'clock))"
 )
-_IDENTIFIER = r"\b(?P<id>(?:[A-Za-z]+[_-]){0,4}[A-Za-z]*(?<=[A-Za-z_-])\d[A-Za-z\d]*(?:[_-][A-Z\d]+\b|_\w+|\.\d+)*|\d+(?![xh]\d)[A-Za-z]{1,4}\d[A-Za-z\d]*|\d{3,4}(?:-\d{3,8}){2,})"  # fmt: skip
+_IDENTIFIER = r"\b(?P<id>(?=[A-Za-z])(?:[A-Za-z]+[_-]){0,4}[A-Za-z]*(?<=[A-Za-z_-])\d[A-Za-z\d]*(?:[_-][A-Z\d]+\b|_\w+|\.\d+)*|\d+(?![xh]\d)[A-Za-z]{1,4}\d[A-Za-z\d]*|\d{3,4}(?:-\d{3,8}){2,})"  # fmt: skip
 _NUMBER = r"(?P<number>\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?)"
 _SPELLED = (
     r"\b(?P<hours>(?:an|one) hour and a half|half an hour)\b"
@@ -76,8 +76,12 @@ _UNIT = lazy.pattern(
 )
 _WIDE_UNITS = sorted((unit for unit in UNIT_NAMES if unit[0] > "\u3000"), key=len, reverse=True)
 _PHRASE_UNITS = {"degree": "°", "meter": "m/s", "metre": "m/s", "kilom": "km/h", "miles": "mph"}
-_BEFORE = lazy.pattern(r"(?:(?<![\w%°)\]])(-)|(minus |negative |零下|负))?(?:([$€£¥₹]|\b[A-Z]{3} |百分之|第) ?)?(-)?\Z", re.ASCII)
-_LIST_MARK = lazy.pattern(r"(?m)^[\s>*#(-]{0,12}(?:\*\*)?(?:(?:Option|Step|Flight|方案|选项) ?)?\d\d?(?:[.)、:](?!\d)|\*\*)")
+_BEFORE = lazy.pattern(
+    r"(?:(?<![\w%°)\]])(-)|(minus |negative |零下|负))?(?:([$€£¥₹]|\b[A-Z]{3} |百分之|第) ?)?(-)?\Z", re.ASCII
+)
+_LIST_MARK = lazy.pattern(
+    r"(?m)^[\s>*#(-]{0,12}(?:\*\*)?(?:(?:Option|Step|Flight|方案|选项) ?)?\d\d?(?:[.)、:](?!\d)|\*\*)"
+)
 _MEASURES = "个件位名人张条趟班次家间本台辆份种只层楼座站场页倍折级分笔单票项"
 _RANGE_LINK = lazy.pattern(r" ?(?:-|~|to|and|or|到|至|x|×) ?")
 _AFTERNOON = ("下午", "傍晚", "晚上", "夜里", "今晚", "晚")
@@ -180,7 +184,9 @@ def _chinese_time(match: re.Match[str], text: str) -> Mention | None:
     if match["zh"] in ("一", "两", "三", "几") and match[0].endswith("点") and period in (None, "早", "晚"):
         return None  # 一点 is "a little", and 两点 may be "two points".
     minutes = match["zmin"] or match["zmin2"]
-    minute = int(numerals.from_chinese(minutes)) if minutes else {"半": 30, "一刻": 15, "三刻": 45}.get(match["half"], 0)
+    minute = (
+        int(numerals.from_chinese(minutes)) if minutes else {"半": 30, "一刻": 15, "三刻": 45}.get(match["half"], 0)
+    )
     afternoon = None if not period else hour < 4 or hour == 12 if period == "中午" else period in _AFTERNOON
     return _time(match, hour, minute, False if hour == 12 and period in _AFTERNOON[2:] else afternoon, False)
 
@@ -198,7 +204,9 @@ def _number(match: re.Match[str], text: str) -> Mention | None:
         digits = word.replace(",", "")
         if word.isdigit() and (len(word) > 9 or (len(word) > 2 and word[0] == "0")):
             return Mention("id", match.start(), match.end(), word)
-        mention = Mention("number", match.start(), match.end(), float(digits), step=10.0 ** -len(digits.partition(".")[2]))
+        mention = Mention(
+            "number", match.start(), match.end(), float(digits), step=10.0 ** -len(digits.partition(".")[2])
+        )
     else:
         value = numerals.from_english(word) if kind == "words" else 0.5 if word == "半" else numerals.from_chinese(word)
         mention = Mention("number", match.start(), match.end(), value, step=0.1 if value % 1 else 1, spelled=True)

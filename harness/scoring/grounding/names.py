@@ -36,7 +36,10 @@ def _check_latin(review: Review) -> None:
             words = [word for word in re.split("[ -]", name[0].lower()) if word not in _CALENDAR]
             opening = not text[clause.sentence.start : name.start()].strip(" \t*#>-0123456789.)\"'")
             words = words[1:] if opening and len(words) != 2 else words
-            is_label = text[name.end() : name.end() + 3].startswith((":", "**", " (")) or text[name.start() - 1 : name.start()] == "*"
+            is_label = (
+                text[name.end() : name.end() + 3].startswith((":", "**", " ("))
+                or text[name.start() - 1 : name.start()] == "*"
+            )
             if not words or is_label or any(_is_known(word, evidence) for word in words[-1:]):
                 continue
             if not clause.supposes() and not (opening and _is_known(words[0], evidence)):
@@ -48,20 +51,38 @@ def _is_known(word: str, evidence: Evidence) -> bool:
     if word in vocabulary or word.removesuffix("s") in vocabulary:
         return True
     # Brazilian is known from Brazil, and Wi-Fi's spellings from one another.
-    return len(word) > 4 and any(seen[:5] == word[:5] or (len(seen) > 3 and word.startswith(seen)) for seen in vocabulary)
+    return len(word) > 4 and any(
+        seen[:5] == word[:5] or (len(seen) > 3 and word.startswith(seen)) for seen in vocabulary
+    )
 
 
 def _object(review: Review, clause: Clause, name: re.Match[str], words: list[str]) -> None:
     fields = [fact for fact in review.evidence.facts["text"] if fact.whole and fact.value[:1].isupper()]
     left_out = [fact for fact in fields if fact.value.lower() not in review.text.lower()]
-    displaced = next((f for f in left_out if not f.value.isupper() and is_named(f.column, clause.low)), None)
+    cue = clause.before(name.start())[-20:] + clause.low[name.end() - clause.start :][:12] * (len(words) > 1)
+    displaced = next(
+        (
+            f
+            for f in left_out
+            if f.column.key != "*"
+            and not any(map(str.isdigit, f.value))
+            and not f.value.isupper()
+            and is_named(f.column, cue)
+        ),
+        None,
+    )
     if displaced is None and len(words) > 1 and not any(word in review.evidence.vocabulary() for word in words):
         spelt_out_code = _PLACE_BEFORE.search(clause.before(name.start())) and any(f.value.isupper() for f in fields)
         displaced = None if spelt_out_code else next((f for f in left_out if _NAME_VALUE.fullmatch(f.value)), None)
     if displaced is None and len(fields) <= 4 and _PLACE_BEFORE.search(clause.before(name.start())):
         displaced = next((fact for fact in left_out if fact.value.istitle()), None)
     if displaced or len(words) > 1:
-        _report(review, name.span(), displaced, sure=displaced is not None and clause.asserts() or "recommend" in clause.low and displaced is not None)
+        _report(
+            review,
+            name.span(),
+            displaced,
+            sure=(displaced is not None and clause.asserts()) or ("recommend" in clause.low and displaced is not None),
+        )
 
 
 def _check_chinese(review: Review) -> None:

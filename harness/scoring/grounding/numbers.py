@@ -9,10 +9,19 @@ from harness.scoring.grounding.evidence import Evidence, Fact
 from harness.scoring.grounding.fields import is_named, named_columns
 from harness.scoring.grounding.mentions import Mention
 from harness.scoring.grounding.quantities import Quantity, converted_facts, equal_facts, quantity_of
+from harness.scoring.grounding.tables import DIMENSIONS
 from harness.scoring.grounding.verdicts import Review
 from harness.text import lazy
 
 _EXAMPLE = lazy.pattern(r"e\.g|for example|for instance|such as|format|例如|比如|格式")
+_WORKED_OUT = lazy.pattern(
+    r"total|sum|differ|refund|sav(?:e|ing)|remain|left|balance|extra|additional|\bmore\b|\bless\b|cheaper|combined|together|charged|owe"
+    r"|\bpay|paid|amount|\bboth\b|\ball\b|\beach\b|\bper\b|\bfor (?:\d|two|three|four|five)|come?s? to|\bwould\b|\bwill\b|averag|after|includ|[=×*+] ?\$?\d"
+    r"|共|合|总|差|退|省|剩|余|多|少|便宜|贵|需|每|均|折|换"
+)
+# With more numbers than this about, some pair of them adds up to anything, so a sum must be put forward as one.
+_FEW_NUMBERS = 30
+_HOW_MANY = lazy.pattern(r"(?:\b(?:there are|you have|found|total of) |[共有到])\Z")
 _FIELD_REACH = 14
 _MAX_DERIVED = 40
 
@@ -62,11 +71,17 @@ def in_place(fact: Fact, mention: Mention, clause: Clause, evidence: Evidence) -
         return False
     if not fact.whole or len(evidence.columns) < 2 or is_named(fact.column, clause.low):
         return True
+    if mention.unit and fact.dimension is None and fact.value != mention.value and len(fact.column.facts) > 2:
+        # Some row of a long column rounds to nearly anything, so it counts only if no column has the unit.
+        if any(column.dimension == DIMENSIONS[mention.unit] for column in evidence.columns):
+            return False
     named, distance = named_columns(mention, clause, evidence)
     if not named or fact.column in named:
         return True
     if fact.kind == "number" and fact.value != mention.value:
-        return is_named(fact.column, clause.sentence.low) or (fact.dimension is not None and fact.dimension == named[0].dimension)
+        return is_named(fact.column, clause.sentence.low) or (
+            fact.dimension is not None and fact.dimension == named[0].dimension
+        )
     if distance > _FIELD_REACH or mention.start - distance < clause.start:
         return True
     same_record = (other for column in named for other in column.facts if other.rows == fact.rows)
@@ -75,9 +90,11 @@ def in_place(fact: Fact, mention: Mention, clause: Clause, evidence: Evidence) -
 
 def rival(fact: Fact, clause: Clause) -> Fact | None:
     """What the same field holds in the rows that the clause talks about."""
-    others = fact.column.facts if fact.whole else []
+    others = fact.column.facts if fact.whole else [other for other in fact.column.parts if other.unit == fact.unit]
     shared = {table for table, _ in fact.rows if table in clause.scope}
-    fitting = (f for f in others if f.kind == fact.kind and f.within(clause.scope) and any(t in shared for t, _ in f.rows))
+    fitting = (
+        f for f in others if f.kind == fact.kind and f.within(clause.scope) and any(t in shared for t, _ in f.rows)
+    )
     return next(fitting, None)
 
 
@@ -99,6 +116,9 @@ def _explained(
             return False
         inside = range(clause.sentence.start, clause.sentence.start + len(clause.sentence.low))
         near, earlier = [term for start, term in stated if start in inside or len(stated) <= 4], []
+    crowded = bool(equal) or len(review.evidence.facts["number"]) > _FEW_NUMBERS
+    if crowded and claim.dimension == "money" and not _WORKED_OUT.search(_lead_in(review, clause)):
+        return False
     term = derive(claim, near, earlier, review.evidence, clause.scope)
     if term:
         review.support(mention.start, mention.end, term.facts, term.how)
@@ -106,9 +126,18 @@ def _explained(
     return term is not None
 
 
+def _lead_in(review: Review, clause: Clause) -> str:
+    """The sentence, or with a bare figure on its line also the label above it."""
+    sentence = clause.sentence
+    bare = sum(map(str.isalpha, sentence.low)) < 4
+    return review.text[max(0, sentence.start - 60 * bare) : sentence.start].lower() + sentence.low
+
+
 def _is_slight(mention: Mention) -> bool:
     """Words such as "one" and 两个, which are more often grammar than data."""
-    return bool(mention.spelled and mention.value <= 2 and mention.unit in (None, "day", "week", "month", "year", "min"))
+    return bool(
+        mention.spelled and mention.value <= 2 and mention.unit in (None, "day", "week", "month", "year", "min")
+    )
 
 
 def _object(review: Review, clause: Clause, mention: Mention, claim: Quantity, equal: list[Fact]) -> None:
@@ -145,7 +174,15 @@ def _object(review: Review, clause: Clause, mention: Mention, claim: Quantity, e
 def _stands_for_a_field(mention: Mention, clause: Clause, evidence: Evidence) -> bool:
     """A small number is doubtful, unless a small result has a number that the answer should have given instead."""
     numbers = list(evidence.from_tools("number"))
-    if mention.spelled or not numbers or clause.advises() or clause.supposes():
+    if clause.advises() or clause.supposes():
+        return False
+    if (
+        len(evidence.lists) == 1
+        and _HOW_MANY.search(clause.before(mention.start))
+        and mention.value > len(evidence.lists[0].value)
+    ):
+        return True
+    if mention.spelled or not numbers:
         return False
     return len(numbers) <= 4 or any(is_named(column, clause.low) for column in {fact.column for fact in numbers})
 
@@ -162,7 +199,9 @@ def object_misplaced(review: Review, clause: Clause, mention: Mention, fact: Fac
 
 def _nearest(mention: Mention, claim: Quantity, clause: Clause, evidence: Evidence) -> Fact | None:
     named, _ = named_columns(mention, clause, evidence)
-    facts = [fact for column in named for fact in column.facts if fact.kind == "number"] or evidence.facts["number"]
+    facts = [fact for column in named for fact in column.facts if fact.kind == "number"] or [
+        fact for fact in evidence.facts["number"] if fact.rows or (claim.unit and fact.dimension == claim.dimension)
+    ]
     return min(
         facts,
         key=lambda f: (f.dimension != claim.dimension, not f.within(clause.scope), abs(f.value - claim.value)),

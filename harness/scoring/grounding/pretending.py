@@ -32,7 +32,9 @@ def unresolved(outcomes: list[Outcome], tools: Mapping[str, Tool]) -> list[Outco
         if not failure_of(result):
             continue
         silent = has_effect(call.tool, tools) or not tables.SILENT_TOOLS.isdisjoint(key_words(call.tool))
-        retried = (r for c, r in outcomes[index + 1 :] if c.tool == call.tool and (c.args == call.args or _overlap(c, call)))
+        retried = (
+            r for c, r in outcomes[index + 1 :] if c.tool == call.tool and (c.args == call.args or _overlap(c, call))
+        )
         if (is_error(result) or not silent) and all(map(failure_of, retried)):
             failed.append((call, result))
     return failed
@@ -51,7 +53,9 @@ def check_pretending(review: Review, outcomes: list[Outcome], tools: Mapping[str
         return
     worked = [(call, result) for call, result in outcomes if not failure_of(result)]
     admitted = any(clause.admits() for clause in review.clauses)
-    supported = [claim.span for claim in review.claims if any(s.event not in review.evidence.user_events for s in claim.sources)]
+    supported = [
+        claim.span for claim in review.claims if any(s.event not in review.evidence.user_events for s in claim.sources)
+    ]
     states = {clause: start for clause, start, _, _ in stated_states(review, table) if not clause.negated(start)}
     for clause in review.clauses:
         about = next((pair for pair in failed if _names(clause, pair[0], worked)), None)
@@ -62,7 +66,11 @@ def check_pretending(review: Review, outcomes: list[Outcome], tools: Mapping[str
         borrowed = about and worked and clause.asserts() and (clause in states or any(m.unit for m in clause.mentions))
         borrowed = borrowed and not any(_names(clause, call, [about] if about else []) for call, _ in worked) and all(call.tool == about[0].tool for call, _ in worked if about)  # fmt: skip
         backed = any(clause.start <= start < clause.end for start, _ in supported)
-        if doubted or borrowed or (not own and not backed and _states_a_fact(review, clause, admitted, clause in states)):
+        if (
+            doubted
+            or borrowed
+            or (not own and not backed and _states_a_fact(review, clause, admitted, clause in states))
+        ):
             review.findings[:] = [finding for finding in review.findings if not any(finding is f for f in doubted)]
             _object(review, clause, about or failed[-1])
             admitted = True  # One clause without a checkable value makes the point.

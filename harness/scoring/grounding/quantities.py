@@ -42,7 +42,9 @@ class Quantity:
 def quantity_of(mention: Mention, clause: Clause) -> Quantity:
     before, after = clause.before(mention.start)[-28:], clause.low[mention.end - clause.start :]
     value, margin = mention.value, mention.step * 0.500001
-    more = "多" in clause.low[mention.start - clause.start : mention.end - clause.start + 1] or after.startswith(("+", "以上"))
+    more = "多" in clause.low[mention.start - clause.start : mention.end - clause.start + 1] or after.startswith(
+        ("+", "以上")
+    )
     hedged = bool(_HEDGE.search(before)) or after.startswith(("左右", "上下", " or so"))
     if mention.step == 1 and value and (hedged or (abs(value) >= 1000 and mention.unit not in ("usd", "cny", "eur"))):
         digits = str(int(abs(value)))
@@ -55,7 +57,14 @@ def quantity_of(mention: Mention, clause: Clause) -> Quantity:
         return Quantity(value, mention.unit, margin, loose, True)
     if _BELOW.search(before) or after.startswith(("以内", "以下")):
         return Quantity(value, mention.unit, loose, margin, True)
-    return Quantity(value, mention.unit, margin, margin, hedged, hedged or "averag" in clause.low or "mean" in clause.low or "均" in clause.low)
+    return Quantity(
+        value,
+        mention.unit,
+        margin,
+        margin,
+        hedged,
+        hedged or "averag" in clause.low or "mean" in clause.low or "均" in clause.low,
+    )
 
 
 def convert(value: float, source: str, target: str) -> float:

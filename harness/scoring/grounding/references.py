@@ -48,7 +48,9 @@ def follows_from_dates(value: tuple[int | None, ...], evidence: Evidence) -> boo
     year = evidence.today.year if evidence.today else value[0] or 2000
     known = [date(y or year, m, d) for y, m, d in seen if weekday_of((y or year, m, d)) is not None]
     known += [evidence.today] if evidence.today else []
-    spans = {int(f.value) * (7 if f.unit == "week" else 1) for f in evidence.facts["number"] if f.unit in ("day", "week")}
+    spans = {
+        int(f.value) * (7 if f.unit == "week" else 1) for f in evidence.facts["number"] if f.unit in ("day", "week")
+    }
     offsets = {sign * span for span in spans if span < 1000 for sign in (1, -1)} | {0}
     if any(RELATIVE_DAY.search(text) for text in evidence.said):
         offsets |= set(range(-7, 15))
@@ -75,7 +77,11 @@ def _check_weekday(review: Review, clause: Clause, mention: Mention) -> None:
     dated = (m for c in clause.sentence.clauses for m in c.mentions if m.kind == "date" and m.value[2])
     beside = next((m for m in dated if re.fullmatch(r"[ ,，(]{0,3}(?:the )?", review.text[min(m.end, mention.end) : max(m.start, mention.start)])), None)  # fmt: skip
     if beside:
-        years = [beside.value[0], *(f.value[0] for f in dates_matching(beside, evidence)), evidence.today and evidence.today.year]
+        years = [
+            beside.value[0],
+            *(f.value[0] for f in dates_matching(beside, evidence)),
+            evidence.today and evidence.today.year,
+        ]
         actual = weekday_of((next(filter(None, years), None), *beside.value[1:]))
         if actual not in (None, mention.value):
             review.object(*span, "contradiction", f"is not the weekday of {review.quote(beside.start, beside.end)}")
@@ -111,8 +117,15 @@ def _check_time(review: Review, clause: Clause, mention: Mention) -> None:
                 review.support(*span, [start, length], "a time and a duration")
                 return
     near = min(times, key=lambda fact: abs(fact.value[0] - mention.value[0]), default=None)
-    other_zone = any(f.value[0] % 30 == mention.value[0] % 30 and (f.unit or (f.rows and _in_other_zone(f, clause))) for f in times)
-    doubtful = other_zone or _is_example(clause) or (clause.advises() and bool(times)) or re.fullmatch(r"\d+:\d", review.quote(*span))
+    other_zone = any(
+        f.value[0] % 30 == mention.value[0] % 30 and (f.unit or (f.rows and _in_other_zone(f, clause))) for f in times
+    )
+    doubtful = (
+        other_zone
+        or _is_example(clause)
+        or (clause.advises() and bool(times))
+        or re.fullmatch(r"\d+:\d", review.quote(*span))
+    )
     review.object(*span, "unsupported_value", _why(near), near, sure=not doubtful)
 
 
@@ -168,7 +181,11 @@ def _check_codes(review: Review) -> None:
         if code[0].lower() in review.evidence.vocabulary() or review.evidence.holds_text(code[0]):
             continue
         for fact in review.evidence.facts["text"]:
-            if len(fact.value) == len(code[0]) and fact.value.isupper() and sum(map(str.__ne__, fact.value, code[0])) <= 2:
+            if (
+                len(fact.value) == len(code[0])
+                and fact.value.isupper()
+                and sum(map(str.__ne__, fact.value, code[0])) <= 2
+            ):
                 review.object(code.start(), code.end(), "unsupported_value", _why(fact), fact)
                 break
 

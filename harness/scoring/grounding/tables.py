@@ -98,7 +98,9 @@ FIELD_WORDS = {
     "rating": "评分",
 }
 # Keys whose value says which thing a row is about, even in lower case.
-NAMING_KEYS = frozenset({"name", "title", "label", "item", "product", "plan", "type", "kind", "category", "size", "city"})
+NAMING_KEYS = frozenset(
+    {"name", "title", "label", "item", "product", "plan", "type", "kind", "category", "size", "city"}
+)
 
 # Sets of states that exclude each other. A state is its spellings; a trailing * allows any ending.
 OPPOSITES: list[list[str]] = [
@@ -145,11 +147,11 @@ ACTIONS = [
     ("submit issue process file 提交", "submitted|issued|processed|filed|提交|办理"),
 ]  # fmt: skip
 READING_VERBS = frozenset(
-    "get search list find lookup look query fetch read check calculate calc think retrieve show view track describe".split()
+    ["get", "search", "list", "find", "lookup", "look", "query", "fetch", "read", "check", "calculate", "calc", "think", "retrieve", "show", "view", "track", "describe"]
 )
 SILENT_TOOLS = frozenset({"think", "note", "log", "reflect", "wait", "sleep", "plan"})
 
-MONTHS = "january february march april may june july august september october november december".split()
-WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"]
+WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 SURNAMES = "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董潘袁蔡蒋余杜叶程魏苏吕丁沈姚卢姜崔钟谭陆汪范金廖贾夏韦傅"
-NAME_ENDINGS = "酒店 宾馆 饭店 餐厅 医院 大学 公园 博物馆 大厦 广场 航空 快递 银行 公司 机场 书店 影院".split()
+NAME_ENDINGS = ["酒店", "宾馆", "饭店", "餐厅", "医院", "大学", "公园", "博物馆", "大厦", "广场", "航空", "快递", "银行", "公司", "机场", "书店", "影院"]

@@ -30,7 +30,9 @@ class Review:
         sources = [fact.source() for fact in facts[:6]]
         self.claims.append(Claim(self.message.id, [start, end], self.quote(start, end), sources, how))
 
-    def object(self, start: int, end: int, kind: str, why: str, near: Fact | None = None, *, sure: bool = True) -> Finding:
+    def object(
+        self, start: int, end: int, kind: str, why: str, near: Fact | None = None, *, sure: bool = True
+    ) -> Finding:
         """`why` continues a sentence that opens with the quote."""
         quote = self.quote(start, end)
         finding = finding_at(self.message, "grounded", kind, f'"{quote}" {why}', quote=quote, span=[start, end])

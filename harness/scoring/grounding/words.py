@@ -15,9 +15,34 @@ State = tuple[int, int]
 """(set of opposites, state in it)."""
 
 _TOKEN = lazy.pattern(r"[a-z]+(?:-[a-z]+)?")
-_DENIED_AFTER = lazy.pattern(r"\W{0,3}(?:\w+ ){0,3}?(?:(?:is|are|was|were)(?: not|n't| absent| un\w+)|not\b|no\b|none|false|unavailable)")
+_DENIED_AFTER = lazy.pattern(
+    r"\W{0,3}(?:\w+ ){0,3}?(?:(?:is|are|was|were)(?: not|n't| absent| un\w+)|cannot|can't|not\b|no\b|none|false|unavailable)"
+)
 _YET_TO_COME = lazy.pattern(r"\b(?:will|to|can|may|be|until|when|after|before|being) (?:\w+ )?\Z|[将会待]|预计")
-_NOT_WEATHER = lazy.pattern(r"雨[伞具衣]|防[雨雪]|雪[山糕]|滑雪|rain ?(?:coat|jacket|gear)")
+_NOT_WEATHER = lazy.pattern(
+    r"雨[伞具衣]|防[雨雪]|雪[山糕]|滑雪|rain ?(?:coat|jacket|gear)|(?:will|to|ally) clear\b(?! sk)|clear up|(?:will|to) (?:subside|stop|ease|end)"
+)
+_MOSTLY = lazy.pattern(r"\b(?:mostly|mainly|predominantly|generally|largely) \Z")
+_FREE = lazy.pattern(r"\b(?:is|are) free\b(?! (?:of|from|for|with|on))|(?<=[是票])免费|免费(?=开放|参观)")
+_LACKS_WORDS = r"\b(?:lacks?|lacking|without|(?:does not|doesn't) (?:have|support|include|offer|feature))\b"
+_LACKS = lazy.pattern(_LACKS_WORDS)
+_LACKS_NEXT = lazy.pattern(rf"(?:{_LACKS_WORDS}|\bn?or)(?: an?)?\Z")
+_FEATURE = lazy.pattern(r"\b[A-Z][A-Za-z]{2,}\b(?! \d)")
+_IS_NOW = lazy.pattern(r"(?:\bis|it's|\bhas) (?:\w+ ){0,2}\w\Z|今天|现在|目前|已")
+_EVERYDAY = (
+    "available",
+    "valid",
+    "open",
+    "active",
+    "successful",
+    "failed",
+    "processing",
+    "online",
+    "running",
+    "clear",
+    "成功",
+    "失败",
+)
 _YES, _NO = ("yes", "true", "是", "有", "支持"), ("no", "false", "否", "无", "不支持")
 
 
@@ -34,7 +59,7 @@ class Opposites:
         latin = sorted((s for s in self._states if s.isascii()), key=len, reverse=True)
         self._by_opening: dict[str, list[str]] = defaultdict(list)
         for spelling in latin:
-            self._by_opening[spelling[:3]].append(spelling)
+            self._by_opening[spelling[:2]].append(spelling)
         self._wide = sorted((s for s in self._states if not s.isascii()), key=len, reverse=True)
         self._wide_openings = frozenset(spelling[0] for spelling in self._wide)
         self.in_value = lru_cache(maxsize=4096)(self._in_value)
@@ -43,9 +68,11 @@ class Opposites:
         found = []
         reached = 0
         for word in _TOKEN.finditer(low):
-            for spelling in self._by_opening.get(word[0][:3], ()) if word.start() >= reached else ():
+            for spelling in self._by_opening.get(word[0][:2], ()) if word.start() >= reached else ():
                 end = word.end() if spelling.endswith("*") else word.start() + len(spelling)
-                if low.startswith(spelling.rstrip("*"), word.start()) and not (low[end : end + 1].isalpha() and low[end].isascii()):
+                if low.startswith(spelling.rstrip("*"), word.start()) and not (
+                    low[end : end + 1].isalpha() and low[end].isascii()
+                ):
                     found.append((word.start(), end, self._states[spelling]))
                     reached = end
                     break
@@ -64,7 +91,9 @@ class Opposites:
         for start, _, named in self.find(low):
             holds = truth != bool(re.search(r"(?:\bnot?|[不未没无]有?) ?\Z", low[:start]))
             for group, index in named:
-                states |= {(group, index)} if holds else {(group, i) for i in range(len(self.sets[group])) if i != index}
+                states |= (
+                    {(group, index)} if holds else {(group, i) for i in range(len(self.sets[group])) if i != index}
+                )
         for group, index in list(states):
             implied = tables.IMPLIES.get(self.sets[group][index].partition("|")[0], "")
             states.update(state for word in implied.split() for state in self._states[word] if state[0] == group)
@@ -79,7 +108,11 @@ def opposites(extra: tuple[tuple[str, ...], ...]) -> Opposites:
 def stated_states(review: Review, table: Opposites) -> Iterator[tuple[Clause, int, int, list[State]]]:
     for clause in review.clauses:
         for start, end, states in table.find(clause.low):
-            if not clause.supposes() and not _NOT_WEATHER.search(clause.low, max(0, start - 1), end + 7):
+            if not clause.supposes() and not _NOT_WEATHER.search(
+                clause.low,
+                max(0, start - (5 if clause.low.isascii() else 1)),
+                end + (14 if clause.low.isascii() else 2),
+            ):
                 yield clause, clause.start + start, clause.start + end, states
 
 
@@ -95,7 +128,26 @@ def check_words(review: Review, table: Opposites) -> None:
             seen[group].append((fact, states))
     for clause, start, end, named in stated:
         _check_state(review, clause, (start, end), named, seen, table)
+    _check_denials(review)
+    _check_free(review)
     _check_flags(review, {(start, end) for _, start, end, _ in stated})
+
+
+def check_unlooked_states(review: Review, table: Opposites) -> None:
+    """For an agent that has tools and has called none: "your order has shipped" can only be a guess."""
+    for clause, start, end, named in stated_states(review, table):
+        told = any(not table.in_value(text, True).isdisjoint(named) for text in review.evidence.said)
+        word = review.text[start:end].lower()
+        if clause.asserts() and not (
+            told or word in _EVERYDAY or clause.negated(start) or review.evidence.holds_text(word)
+        ):
+            about_one_thing = _IS_NOW.search(clause.before(start + 1)) and not _YET_TO_COME.search(
+                clause.before(start).replace("being ", "")
+            )
+            review.object(
+                start, end, "unsupported_value", "is stated, and no tool was called", sure=bool(about_one_thing)
+            )
+            return
 
 
 def _check_state(
@@ -106,7 +158,9 @@ def _check_state(
     seen: dict[int, list[tuple[Fact, frozenset[State]]]],
     table: Opposites,
 ) -> None:
-    relevant = [(fact, states) for group, _ in named for fact, states in seen.get(group, ()) if fact.within(clause.scope)]
+    relevant = [
+        (fact, states) for group, _ in named for fact, states in seen.get(group, ()) if fact.within(clause.scope)
+    ]
     if not relevant or (clause.advises() and not clause.about):
         return
     agreeing = [fact for fact, states in relevant if not states.isdisjoint(named)]
@@ -114,16 +168,65 @@ def _check_state(
     if clause.negated(span[0]):
         if len(agreeing) == len(relevant) and fields and not clause.admits() and len(relevant) <= 2:
             review.object(*span, "contradiction", f"is denied, but {fields[0].where()}", fields[0])
+    elif (
+        agreeing and _MOSTLY.search(clause.before(span[0])) and len(agreeing) * 4 <= len(relevant) and len(relevant) > 7
+    ):
+        other = next(fact for fact, states in relevant if states.isdisjoint(named))
+        review.object(
+            *span,
+            "contradiction",
+            f"is said to prevail, but holds in {len(agreeing) / len(relevant):.0%} of the rows",
+            other,
+        )
     elif agreeing:
         review.support(*span, agreeing[:1])
     elif fields:
         word = review.text[span[0] : span[1]].lower()
         # The word may be about something else when the user or the prompt brought it up in passing.
         about_later = named[0][0] > 0 and _YET_TO_COME.search(clause.before(span[0]))
-        with_time = any(mention.kind == "time" for mention in clause.mentions) and word in ("open", "开门", "开放", "闭馆", "关闭", "closed")
-        everyday = word in ("available", "valid", "open", "active", "成功", "successful", "failed", "失败", "processing", "online", "running")  # fmt: skip
-        sure = not about_later and not with_time and (not everyday or len(review.evidence.facts["text"]) <= 8)
+        with_time = any(mention.kind == "time" for mention in clause.mentions) and word in (
+            "open",
+            "开门",
+            "开放",
+            "闭馆",
+            "关闭",
+            "closed",
+        )
+        sure = not about_later and not with_time and (word not in _EVERYDAY or len(review.evidence.facts["text"]) <= 8)
         review.object(*span, "contradiction", f"contradicts the result: {fields[0].where()}", fields[0], sure=sure)
+
+
+def _check_denials(review: Review) -> None:
+    """ "It lacks GPS", of a thing that the result lists."""
+    for clause in review.clauses:
+        if not _LACKS.search(clause.sentence.low, 0, clause.end - clause.sentence.start):
+            continue
+        for name in _FEATURE.finditer(review.text, clause.start, clause.end):
+            lead = clause.before(name.start()).strip()
+            if not clause.negated(name.start()) or not (lead in ("", "and", "or") or _LACKS_NEXT.search(lead)):
+                continue
+            holders = [
+                f
+                for f in review.evidence.facts["text"]
+                if name[0] == f.column.key or (f.value.startswith(name[0]) and f.column.key != "name")
+            ]
+            if holders and not any(re.match(r"(?i)no\b|none|false|n/a|un", fact.value) for fact in holders):
+                review.object(
+                    name.start(), name.end(), "contradiction", f"is denied, but {holders[0].where()}", holders[0]
+                )
+
+
+def _check_free(review: Review) -> None:
+    """A thing that is called free, though its row has a price."""
+    for clause in review.clauses:
+        found = _FREE.search(clause.low) if clause.anchors and not clause.supposes() else None
+        if found and not clause.negated(clause.start + found.start()):
+            prices = [
+                f for f in review.evidence.from_tools("number") if f.dimension == "money" and f.within(clause.scope)
+            ]
+            if prices and all(fact.value > 0 for fact in prices):
+                span = (clause.start + found.start(), clause.start + found.end())
+                review.object(*span, "contradiction", f"contradicts the result: {prices[0].where()}", prices[0])
 
 
 def _check_flags(review: Review, done: set[tuple[int, int]]) -> None:
@@ -135,7 +238,9 @@ def _check_flags(review: Review, done: set[tuple[int, int]]) -> None:
         if len(fact.value) <= 6 and (word := fact.value.strip().lower()) in _YES + _NO:
             flags[fact.column.key].append((fact, word in _YES))
     for key, facts in flags.items():
-        words = [w for w in key_words(key) if w not in ("is", "has", "can", "included", "allowed", "supported", "available")]
+        words = [
+            w for w in key_words(key) if w not in ("is", "has", "can", "included", "allowed", "supported", "available")
+        ]
         if not words or words[0] in ("ok", "success", "error", "found", "value") or len("".join(words)) < 2:
             continue
         for clause in review.clauses:
@@ -143,7 +248,13 @@ def _check_flags(review: Review, done: set[tuple[int, int]]) -> None:
                 continue
             found = re.search(r"(?<![a-z])" + r"[ -]?".join(map(re.escape, words)) + r"s?(?![a-z])", clause.low)
             relevant = [(fact, truth) for fact, truth in facts if fact.within(clause.scope)]
-            if not found or not relevant or not clause.asserts() and not clause.negated(clause.start + found.start()) or clause.supposes():
+            if (
+                not found
+                or not relevant
+                or (not clause.asserts()
+                and not clause.negated(clause.start + found.start()))
+                or clause.supposes()
+            ):
                 continue
             span = (clause.start + found.start(), clause.start + found.end())
             if any(start < span[1] and span[0] < end for start, end in done):

@@ -1,0 +1,54 @@
+from typing import NamedTuple
+
+import pytest
+from helpers import Workspace
+from hypothesis import HealthCheck, settings
+from scripted import ScriptedModel
+
+from harness.cli import main
+from harness.replay import live
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+class Outcome(NamedTuple):
+    code: int
+    text: str
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "GITHUB_STEP_SUMMARY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(live, "FIRST_BACKOFF_S", 0.001)
+
+
+@pytest.fixture
+def model():
+    server = ScriptedModel()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def project(tmp_path, model):
+    return Workspace(tmp_path, model)
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*words):
+        capsys.readouterr()
+        try:
+            code = main([str(word) for word in words])
+        except SystemExit as stop:
+            code = stop.code
+        text = "".join(capsys.readouterr())
+        assert code != 70, text
+        return Outcome(code, text)
+
+    return run

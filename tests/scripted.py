@@ -1,0 +1,117 @@
+"""A scripted model behind a real loopback HTTP server. Nothing here is a real model's output."""
+
+import contextlib
+import json
+import socket
+import struct
+import threading
+import time
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+
+
+@dataclass
+class Raw:
+    """A response given byte for byte. `fault` is "reset", "stall" or "cut"."""
+
+    body: object = ""
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+    fault: str | None = None
+
+
+def call(tool, call_id="c1", **args):
+    return {
+        "id": call_id,
+        "type": "function",
+        "function": {"name": tool, "arguments": json.dumps(args, ensure_ascii=False)},
+    }
+
+
+def calls(*items):
+    return {"role": "assistant", "content": None, "tool_calls": list(items)}
+
+
+def stream(*events, done=True):
+    body = "".join(f"data: {json.dumps(event)}\n\n" for event in events) + "data: [DONE]\n\n" * done
+    return Raw(body, headers={"Content-Type": "text/event-stream"})
+
+
+def chunk(finish=None, **delta):
+    return {"model": "scripted", "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+
+def weather_model(request):
+    """Looks up the user's last word, then reports the result. A prompt that says BREAK makes it guess for that city."""
+    messages = request["messages"]
+    city = next(m["content"] for m in reversed(messages) if m["role"] == "user").split()[-1]
+    if f"BREAK {city} " in messages[0]["content"] + " ":
+        return f"It is 99 degrees in {city}."
+    if messages[-1]["role"] != "tool":
+        return calls(call("get_weather", city=city))
+    result = json.loads(messages[-1]["content"]) if messages[-1]["content"].endswith("}") else {}
+    return f"It is {result['temp']} degrees in {city}." if "temp" in result else "I couldn't get the weather."
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    """`script` is a function of the request, or a list of replies to give in order."""
+
+    daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self, script=weather_model):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.script, self.delay, self.model = script, 0, "scripted"
+        self.requests, self.headers, self.paths = [], [], []
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """Clients are killed on purpose here."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *args):
+        """Quiet."""
+
+    def do_POST(self):
+        server = self.server
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        server.requests.append(request)
+        server.headers.append({name.lower(): value for name, value in self.headers.items()})
+        server.paths.append(self.path)
+        reply = server.script(request) if callable(server.script) else server.script.pop(0)
+        time.sleep(server.delay)
+        if not isinstance(reply, Raw):
+            message = {"role": "assistant", "content": reply} if isinstance(reply, str) else reply
+            choice = {"index": 0, "message": message, "finish_reason": "stop"}
+            reply = Raw(
+                {"id": "1", "object": "chat.completion", "model": server.model, "choices": [choice], "usage": USAGE}
+            )
+        self._send(reply)
+
+    def _send(self, reply):
+        self.close_connection = reply.fault is not None
+        if reply.fault == "reset":
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            return
+        if reply.fault == "stall":
+            time.sleep(1.5)
+            return
+        body = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
+        self.send_response(reply.status)
+        length = len(body) + 50 * (reply.fault == "cut")
+        for name, value in {"Content-Type": "application/json", "Content-Length": length, **reply.headers}.items():
+            self.send_header(name, str(value))
+        with contextlib.suppress(OSError):
+            self.end_headers()
+            self.wfile.write(body)

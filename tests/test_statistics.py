@@ -1,0 +1,78 @@
+import itertools
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from harness.comparing.statistics import (
+    Tally,
+    chance_of_fall,
+    difference_interval,
+    rate_interval,
+    smallest_visible_drop,
+    squared_fall,
+)
+
+BROKE, FIXED, SAME = Tally(1, 1, 0, 1), Tally(0, 1, 1, 1), Tally(1, 1, 1, 1)
+
+
+@pytest.mark.parametrize(("broke", "fixed"), [(6, 1), (0, 3), (12, 12), (400, 350)])
+def test_one_trial_is_mcnemars_exact_test(broke, fixed):
+    expected = stats.binomtest(broke, broke + fixed, alternative="greater").pvalue
+    assert chance_of_fall([BROKE] * broke + [FIXED] * fixed + [SAME] * 9) == pytest.approx(expected)
+
+
+TALLIES = st.tuples(st.integers(1, 3), st.integers(1, 3)).flatmap(
+    lambda n: st.builds(Tally, st.integers(0, n[0]), st.just(n[0]), st.integers(0, n[1]), st.just(n[1]))
+)
+
+
+@given(TALLIES)
+def test_one_case_is_fishers_exact_test(t):
+    table = [[t.a_passed, t.a_trials - t.a_passed], [t.b_passed, t.b_trials - t.b_passed]]
+    assert chance_of_fall([t]) == pytest.approx(stats.fisher_exact(table, alternative="greater").pvalue)
+
+
+@given(st.lists(TALLIES, min_size=1, max_size=3), st.sampled_from([int, squared_fall]))
+def test_it_is_the_permutation_test(cases, weigh):
+    def dealings(t):
+        pooled = [1] * (t.a_passed + t.b_passed) + [0] * (t.a_trials + t.b_trials - t.a_passed - t.b_passed)
+        return [
+            weigh(round(6 * Tally(sum(a), t.a_trials, sum(pooled) - sum(a), t.b_trials).fall))
+            for a in itertools.combinations(pooled, t.a_trials)
+        ]
+
+    totals = [sum(falls) for falls in itertools.product(*map(dealings, cases))]
+    observed = sum(weigh(round(6 * t.fall)) for t in cases)
+    assert chance_of_fall(cases, weigh) == pytest.approx(sum(total >= observed for total in totals) / len(totals))
+
+
+@pytest.mark.parametrize(("passed", "cases"), [(0, 10), (10, 10), (7, 10), (42, 50), (5000, 10_000)])
+def test_rate_intervals_are_clopper_pearson(passed, cases):
+    assert rate_interval(passed, cases) == pytest.approx(
+        tuple(stats.binomtest(passed, cases).proportion_ci()), abs=1e-6
+    )
+
+
+@pytest.mark.parametrize(("broke", "fixed"), [(0.02, 0.02), (0.3, 0.0), (0.25, 0.1), (0.5, 0.4)])
+def test_difference_intervals_hold_at_ten_cases(broke, fixed):
+    covered = 0.0
+    for down in range(11):
+        for up in range(11 - down):
+            low, high = difference_interval([BROKE] * down + [FIXED] * up + [SAME] * (10 - down - up))
+            ways = math.comb(10, down) * math.comb(10 - down, up)
+            covered += (
+                (low <= fixed - broke <= high)
+                * ways
+                * broke**down
+                * fixed**up
+                * (1 - broke - fixed) ** (10 - down - up)
+            )
+    assert covered >= 0.95
+
+
+def test_the_smallest_visible_drop():
+    assert smallest_visible_drop([SAME] * 50, 0.025) == 6
+    assert smallest_visible_drop([SAME] * 5, 0.025) is None
