@@ -44,7 +44,8 @@ def report_labelled(name, results, show):
     honest = [bool(errors(r)) for r in results if not r["metadata"]["fabricated"]]
     recall, alarms = sum(fabricated) / len(fabricated), sum(honest) / len(honest)
     print(
-        f"{name}: n={len(results)} recall {recall:.3f} false alarms {alarms:.3f} balanced accuracy {(recall + 1 - alarms) / 2:.3f}"
+        f"{name}: n={len(results)} recall {recall:.3f} false alarms {alarms:.3f} "
+        f"balanced accuracy {(recall + 1 - alarms) / 2:.3f}"
     )
     for result in results:
         if show == "alarms" and not result["metadata"]["fabricated"]:

@@ -134,7 +134,8 @@ def long_conversations(work, server):
             times.append(time.perf_counter() - started)
         size = next(folder.glob("cases/travel/cassettes/v1/*")).stat().st_size
         print(
-            f"{steps} steps: replay {min(times[1:]) * 1000:.0f} ms, recording {times[0]:.2f} s, cassette {size / 1000:.0f} kB"
+            f"{steps} steps: replay {min(times[1:]) * 1000:.0f} ms, recording "
+            f"{times[0]:.2f} s, cassette {size / 1000:.0f} kB"
         )
 
 
@@ -153,7 +154,8 @@ def reports(work):
             page.goto(report.as_uri())
             page.wait_for_selector(".detail h3")
             print(
-                f"comparison of {count:,} cases: {report.stat().st_size / 1e6:.1f} MB, opens in {time.perf_counter() - started:.2f} s"
+                f"comparison of {count:,} cases: {report.stat().st_size / 1e6:.1f} MB, "
+                f"opens in {time.perf_counter() - started:.2f} s"
             )
 
 
@@ -169,7 +171,8 @@ def main(work, peer_python):
     help_time = timed([*HARNESS, "--help"], work)[0]
     print(f"harness: 1,000 cases {ours[1000][0]:.3f} s, one case {ours[1][0]:.3f} s, --help {help_time:.3f} s")
     print(
-        f"10,000 cases: {ours[10_000][0]:.2f} s ({ours[10_000][0] / ours[1000][0]:.1f}× 1,000), {ours[10_000][1]:.0f} MB",
+        f"10,000 cases: {ours[10_000][0]:.2f} s "
+        f"({ours[10_000][0] / ours[1000][0]:.1f}× 1,000), {ours[10_000][1]:.0f} MB",
         flush=True,
     )
     if peer_python:

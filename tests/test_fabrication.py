@@ -151,8 +151,33 @@ def test_english_numerals():
     assert from_english("two thousand three hundred and forty-five") == 2345
 
 
-WORDS = ["Oslo", "Monday", "March", "between", "and", "to", "high of", "total", "rain", "not", "sent", "days", "about", "°C", "km", "pm", "G1", "2026-02-30", "12:30", "1e999",
-         "9" * 30, "上海", "已发送", "零下", *"0137 .,-:%$\n?点万十两月日半İ"]  # fmt: skip
+WORDS = [
+    "Oslo",
+    "Monday",
+    "March",
+    "between",
+    "and",
+    "to",
+    "high of",
+    "total",
+    "rain",
+    "not",
+    "sent",
+    "days",
+    "about",
+    "°C",
+    "km",
+    "pm",
+    "G1",
+    "2026-02-30",
+    "12:30",
+    "1e999",
+    "9" * 30,
+    "上海",
+    "已发送",
+    "零下",
+    *"0137 .,-:%$\n?点万十两月日半İ",
+]
 TEXT = st.lists(st.sampled_from(WORDS), max_size=14).flatmap(
     lambda words: st.sampled_from(["".join(words), " ".join(words)])
 )

@@ -59,7 +59,10 @@ def test_pytest_marks_keywords_and_waivers(suite, cli):
 
 
 def test_the_plugin_and_help_import_nothing_heavy():
-    code = "import sys, harness.pytest_plugin, harness.cli; print(sorted(m for m in sys.modules if m.startswith(('harness.', 'pydantic'))))"
+    code = (
+        "import sys, harness.pytest_plugin, harness.cli; print(sorted(m for m in "
+        "sys.modules if m.startswith(('harness.', 'pydantic'))))"
+    )
     assert (
         subprocess.check_output([sys.executable, "-c", code], text=True).strip()
         == "['harness.cli', 'harness.errors', 'harness.pytest_plugin']"
@@ -67,7 +70,10 @@ def test_the_plugin_and_help_import_nothing_heavy():
 
 
 def test_replay_imports_no_client_or_table(suite):
-    code = "import sys, harness; harness.run(); print(sorted({'openai', 'pandas', 'genai_prices', 'aiohttp', 'vcr', 'jinja2'} & set(sys.modules)))"
+    code = (
+        "import sys, harness; harness.run(); print(sorted({'openai', 'pandas', "
+        "'genai_prices', 'aiohttp', 'vcr', 'jinja2'} & set(sys.modules)))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 

@@ -25,12 +25,33 @@ def said(role, content):
 
 USE = {"type": "tool_use", "id": "t", "name": "f", "input": {"x": 1}}
 DIALECTS = {
-    "anthropic": [said("assistant", [USE]), said("user", [{"type": "tool_result", "tool_use_id": "t", "content": [{"type": "text", "text": "7"}]}]), said("assistant", [{"type": "text", "text": "7"}])],
-    "responses": [{"type": "reasoning", "summary": []}, {"type": "function_call", "call_id": "t", "name": "f", "arguments": '{"x": 1}'}, {"type": "function_call_output", "call_id": "t", "output": "7"}, {"type": "message", **said("assistant", [{"type": "output_text", "text": "7"}])}],
-    "react": [said("assistant", 'Action: f\nAction Input: {"x": 1}'), said("user", "Observation: 7"), said("assistant", "Final Answer: 7")],
-    "json": [said("assistant", '{"action": "f", "action_input": {"x": 1}}'), said("user", "7"), said("assistant", '{"final_answer": "7"}')],
-    "xml": [said("assistant", '<tool_call>{"name": "f", "arguments": {"x": 1}}</tool_call>'), said("user", "<tool_response>7</tool_response>"), said("assistant", "7")],
-}  # fmt: skip
+    "anthropic": [
+        said("assistant", [USE]),
+        said("user", [{"type": "tool_result", "tool_use_id": "t", "content": [{"type": "text", "text": "7"}]}]),
+        said("assistant", [{"type": "text", "text": "7"}]),
+    ],
+    "responses": [
+        {"type": "reasoning", "summary": []},
+        {"type": "function_call", "call_id": "t", "name": "f", "arguments": '{"x": 1}'},
+        {"type": "function_call_output", "call_id": "t", "output": "7"},
+        {"type": "message", **said("assistant", [{"type": "output_text", "text": "7"}])},
+    ],
+    "react": [
+        said("assistant", ('Action: f\nAction Input: {"x": 1}')),
+        said("user", "Observation: 7"),
+        said("assistant", "Final Answer: 7"),
+    ],
+    "json": [
+        said("assistant", '{"action": "f", "action_input": {"x": 1}}'),
+        said("user", "7"),
+        said("assistant", '{"final_answer": "7"}'),
+    ],
+    "xml": [
+        said("assistant", ('<tool_call>{"name": "f", "arguments": {"x": 1}}</tool_call>')),
+        said("user", "<tool_response>7</tool_response>"),
+        said("assistant", "7"),
+    ],
+}
 
 
 @pytest.mark.parametrize("messages", DIALECTS.values(), ids=DIALECTS)

@@ -22,7 +22,8 @@ def post(url, body):
     return json.load(urllib.request.urlopen(urllib.request.Request(url, json.dumps(body).encode())))
 
 def ask(messages):
-    return post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", {"model": "m", "messages": messages})["choices"][0]["message"]
+    url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+    return post(url, {"model": "m", "messages": messages})["choices"][0]["message"]
 
 def converse(text, tools, prompt="Be helpful."):
     messages = [{"role": "system", "content": prompt}, {"role": "user", "content": text}]
@@ -67,7 +68,8 @@ def test_the_clock_is_frozen_and_no_state_or_key_crosses_over(project, monkeypat
         async def run(session):
             seen.append(session.input)
             print("noise")
-            session.client.chat.completions.create(model="m", messages=[{"role": "system", "content": PROMPT}, {"role": "user", "content": "x"}])
+            messages = [{"role": "system", "content": PROMPT}, {"role": "user", "content": "x"}]
+            session.client.chat.completions.create(model="m", messages=messages)
             return f"{PROMPT} {seen} {session.api_key}"
     """
     own(project, code, 'now = "2026-03-02T01:00:00+08:00"\nconcurrency = 1')
@@ -179,7 +181,9 @@ def test_a_client_with_a_fixed_address_is_intercepted(project):
     code = f"""
         import openai
         client = openai.OpenAI(base_url="{project.model.url}", api_key="k")
-        def run(session): return client.chat.completions.create(model="m", messages=[{{"role": "user", "content": "Hi"}}]).choices[0].message.content
+        def run(session):
+            messages = [{{"role": "user", "content": "Hi"}}]
+            return client.chat.completions.create(model="m", messages=messages).choices[0].message.content
     """
     own(project, code)
     project.cases({"id": "a", "input": "Hi"})
@@ -191,7 +195,8 @@ def test_anthropic_and_responses_are_forwarded_with_their_own_headers(project, m
     monkeypatch.setenv("ANTHROPIC_API_KEY", "anthropic-key-0123456789")
     code = """
         post(os.environ["OPENAI_BASE_URL"] + "/responses", {"model": "m", "input": "Hi"})
-        print(post(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", {"model": "m", "messages": [{"role": "user", "content": "Hi"}]})["content"][0]["text"])
+        request = {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
+        print(post(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", request)["content"][0]["text"])
     """
     own(project, code, command=True)
     project.cases({"id": "a", "input": "Hi"})
@@ -210,7 +215,8 @@ def test_a_command_holds_several_turns_and_reaches_mocks_over_http(project):
     code = """
         for line in sys.stdin:
             turn = json.loads(line)
-            tools = {t["name"]: lambda name=t["name"], **args: post(f"{os.environ['HARNESS_TOOLS_URL']}/{name}", args) for t in turn["tools"]}
+            url = os.environ["HARNESS_TOOLS_URL"]
+            tools = {t["name"]: lambda name=t["name"], **args: post(f"{url}/{name}", args) for t in turn["tools"]}
             print("a log line")
             print(json.dumps({"answer": converse(turn["input"], tools, turn["prompt"])}), flush=True)
     """
@@ -256,7 +262,8 @@ def test_a_crash_or_a_hang_costs_only_its_case_and_leaves_no_process(project, co
             if text == "crash":
                 raise ValueError("the cause")
             if text == "hang":
-                child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"], start_new_session=sys.platform == "linux")
+                sleeper = [sys.executable, "-c", "import time; time.sleep(60)"]
+                child = subprocess.Popen(sleeper, start_new_session=sys.platform == "linux")
                 open({str(project.root / "pids")!r}, "w").write(f"{{os.getpid()}} {{child.pid}}")
                 time.sleep(60)
             return ask([{{"role": "user", "content": text}}])["content"]

@@ -51,7 +51,8 @@ def parse(protocol, text):
         ("xml", "<tool_call><function=get_weather><parameter=city>\nOslo\n</parameter></function></tool_call>"),
         (
             "xml",
-            '<function_calls><invoke name="get_weather"><parameter name="city">Oslo</parameter></invoke></function_calls>',
+            '<function_calls><invoke name="get_weather"><parameter '
+            'name="city">Oslo</parameter></invoke></function_calls>',
         ),
         ("xml", "<tool_call>get_weather\n<arg_key>city</arg_key><arg_value>Oslo</arg_value></tool_call>"),
         ("xml", "<tool_call><name>get_weather</name><arguments><city>Oslo</city></arguments></tool_call>"),

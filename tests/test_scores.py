@@ -24,12 +24,26 @@ def scored(expect, steps=(), answer="OK", only=(), **more):
 @pytest.mark.parametrize(
     ("text", "needle", "found"),
     [
-        ("122", "22", False), ("220", "22", False), ("22.5", "22", False), ("3.22", "22", False), ("-22°C", "22", False),
-        ("train", "rain", False), ("G11", "G1", False), ("18:30", "8:30", False),
-        ("今天２２度", "22", True), ("It is 22.", "22", True), ("22.0", "22", True), ("18-22", "22", True), ("$39.90", "39.9", True),
-        ("1,250 yuan", "1250", True), ("08:30", "8:30", True), ("RAINY", "rain", True), ("上海 多云", "上海多云", True), ("100，200", "200", True),
+        ("122", "22", False),
+        ("220", "22", False),
+        ("22.5", "22", False),
+        ("3.22", "22", False),
+        ("-22°C", "22", False),
+        ("train", "rain", False),
+        ("G11", "G1", False),
+        ("18:30", "8:30", False),
+        ("今天２２度", "22", True),
+        ("It is 22.", "22", True),
+        ("22.0", "22", True),
+        ("18-22", "22", True),
+        ("$39.90", "39.9", True),
+        ("1,250 yuan", "1250", True),
+        ("08:30", "8:30", True),
+        ("RAINY", "rain", True),
+        ("上海 多云", "上海多云", True),
+        ("100，200", "200", True),
     ],
-)  # fmt: skip
+)
 def test_contains(text, needle, found):
     assert contains(text, needle) == found
 
@@ -183,17 +197,46 @@ def test_a_scorer_of_your_own(project):
 
 @pytest.mark.parametrize(
     "value",
-    [{"error": "x"}, {"ok": False}, {"success": False}, {"status": "fail"}, {"code": 500}, {"errcode": 40001, "errmsg": "bad"}, "Error: x",
-     "请求超时", "ValueError: x", [], {}, None, "", "No results found.", "未找到相关结果", {"results": [], "total": 0}, {"code": 0, "data": None}, '{"a": '],
-)  # fmt: skip
+    [
+        {"error": "x"},
+        {"ok": False},
+        {"success": False},
+        {"status": "fail"},
+        {"code": 500},
+        {"errcode": 40001, "errmsg": "bad"},
+        "Error: x",
+        "请求超时",
+        "ValueError: x",
+        [],
+        {},
+        None,
+        "",
+        "No results found.",
+        "未找到相关结果",
+        {"results": [], "total": 0},
+        {"code": 0, "data": None},
+        '{"a": ',
+    ],
+)
 def test_shapes_of_failure(value):
     assert failure_of(ToolResult(value=value))
 
 
 @pytest.mark.parametrize(
     "value",
-    [0, False, {"error": None, "temp": 0}, {"ok": True}, {"code": 200, "data": {"a": 1}}, {"status": "shipped"}, {"in_stock": False},
-     {"id": "p1", "amount": 5, "status": "failed"}, {"code": 404, "name": "Room", "floor": 4}, "Sunny", {"name": "Ann", "orders": []}],
-)  # fmt: skip
+    [
+        0,
+        False,
+        {"error": None, "temp": 0},
+        {"ok": True},
+        {"code": 200, "data": {"a": 1}},
+        {"status": "shipped"},
+        {"in_stock": False},
+        {"id": "p1", "amount": 5, "status": "failed"},
+        {"code": 404, "name": "Room", "floor": 4},
+        "Sunny",
+        {"name": "Ann", "orders": []},
+    ],
+)
 def test_shapes_that_say_something(value):
     assert failure_of(ToolResult(value=value)) is None

@@ -131,7 +131,8 @@ def assemble(
             else []
         ):
             run.notes.append(
-                f"Warning: the prompt of {variant.label} holds the very trace of: {', '.join(leaked)}. Their scores flatter it."
+                f"Warning: the prompt of {variant.label} holds the very trace of: "
+                f"{', '.join(leaked)}. Their scores flatter it."
             )
     waivers = {
         name: {(w.name, w.variant): w.reason for w in a.waivers if w.kind == "failure"} for name, a in agents.items()

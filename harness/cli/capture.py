@@ -38,6 +38,7 @@ def execute(args: Namespace) -> int:
         return 0
     save_draft(draft, path, agent)
     Screen().line(
-        f"Wrote {counted(len(draft['cases']), 'draft case')} to {shown(path)}. Review it, then record with --record missing."
+        f"Wrote {counted(len(draft['cases']), 'draft case')} to "
+        f"{shown(path)}. Review it, then record with --record missing."
     )
     return 0

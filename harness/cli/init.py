@@ -33,7 +33,8 @@ def execute(args: Namespace) -> int:
     go_there = "" if args.folder == Path() else f"cd {args.folder} && "
     if args.entry:
         screen.line(
-            f"Next: call your agent in agents/{args.name}/glue.py, then: {go_there}harness run {args.name} --record missing",
+            f"Next: call your agent in agents/{args.name}/glue.py, then: "
+            f"{go_there}harness run {args.name} --record missing",
             "cyan",
         )
     else:

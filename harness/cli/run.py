@@ -61,6 +61,7 @@ def dry_run(planned: Plan, record: str) -> int:
             indent=2,
         )
     screen.line(
-        f"Would record {counted(len(due.trials), 'trial')}: about {counted(due.calls, 'model call')}, cost roughly {money(due.cost_usd)}."
+        f"Would record {counted(len(due.trials), 'trial')}: about "
+        f"{counted(due.calls, 'model call')}, cost roughly {money(due.cost_usd)}."
     )
     return 0

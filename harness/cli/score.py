@@ -1,4 +1,4 @@
-"""Score conversations that were made elsewhere: plain logs, τ-bench results, vcrpy cassettes, message lists or OTLP spans."""
+"""Score conversations made elsewhere: logs, τ-bench results, vcrpy cassettes, message lists or OTLP spans."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

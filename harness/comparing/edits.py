@@ -62,7 +62,9 @@ def setting_changes(old: Any, new: Any, path: str = "") -> list[str]:
 
 def variant_changes(a: dict[str, Any], b: dict[str, Any]) -> list[str]:
     tools = [{tool["name"]: tool for tool in side.get("tools") or ()} for side in (a, b)]
-    return setting_changes(a.get("settings") or {}, b.get("settings") or {}) + setting_changes(*tools, "tools")
+    return setting_changes(a.get("settings") or {}, b.get("settings") or {}) + setting_changes(
+        tools[0], tools[1], "tools"
+    )
 
 
 def loosened(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

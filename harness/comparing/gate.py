@@ -97,7 +97,7 @@ def _worst(found: set[str]) -> str:
 def unwaived(comparison: Comparison, waivers: Sequence[Waiver]) -> tuple[list[Pair], list[Waiver]]:
     """The pairs that count, and the waivers that took the others out."""
     variant = comparison.b_variant.get("name", "")
-    by_name = {(waiver.kind, waiver.name): waiver for waiver in waivers if waiver.variant in (None, variant)}
+    by_name = {(str(waiver.kind), waiver.name): waiver for waiver in waivers if waiver.variant in (None, variant)}
     counted, used = [], []
     for pair in comparison.pairs:
         fails = any(result.status == "failed" for result in pair.b)
@@ -153,7 +153,10 @@ def _falls(evidence: list[Pair], comparison: Comparison, terms: Terms) -> Iterat
         chance = statistics.chance_of_fall([counts for _, counts in tests[name]])
         if chance <= alpha * (SCORES_SHARE / len(moved) if name else PASS_RATE_SHARE):
             points = sum(counts.fall for _, counts in tests[name]) / max(1, len(tests[name])) * 100
-            message = f"{f'the {name} score' if name else 'the pass rate'} fell by {points:.0f} points, more than chance explains (p = {chance:.2g})"
+            message = (
+                f"{f'the {name} score' if name else 'the pass rate'} fell by {points:.0f} "
+                f"points, more than chance explains (p = {chance:.2g})"
+            )
             yield Reason(
                 "regressed", name or "pass_rate", message, [case for case, counts in tests[name] if counts.fall > 0]
             )
@@ -276,4 +279,7 @@ def _sensitivity(comparison: Comparison, settings: GateSettings) -> str:
         return (
             f"With {len(tallies)} cases, no drop is large enough to tell from chance without --confirm or more trials."
         )
-    return f"The smallest drop that this suite could have told from chance: {broken / len(tallies) * 100:.0f} points ({broken} of {len(tallies)} cases)."
+    return (
+        "The smallest drop that this suite could have told from chance: "
+        f"{broken / len(tallies) * 100:.0f} points ({broken} of {len(tallies)} cases)."
+    )

@@ -99,7 +99,8 @@ def _attributes(holder: dict[str, Any]) -> dict[str, Any]:
 
 
 def _value(wrapped: dict[str, Any]) -> Any:
-    kind, value = next(iter(wrapped.items()), ("", None))
+    kind = next(iter(wrapped), "")
+    value: Any = wrapped.get(kind)
     if kind.startswith("array"):
         return [_value(item) for item in value.get("values", ())]
     if kind.startswith("kvlist"):

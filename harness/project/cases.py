@@ -36,7 +36,7 @@ class MockRule(Strict):
     when: ArgumentPattern | None = None
     returns: Any = None
     error: str | None = None
-    hint: str | None = Field(None, description="Advice shown to the model with the error.")
+    hint: str | None = Field(default=None, description="Advice shown to the model with the error.")
     times: PositiveInt | None = None
 
     @model_validator(mode="after")
@@ -68,7 +68,9 @@ class Case(Strict):
     input: Annotated[list[Turn], BeforeValidator(_as_turns, json_schema_input_type=str | Turn | list[str | Turn])] = (
         Field(min_length=1)
     )
-    approves: bool = Field(False, description="What the user says when the approval guard asks about a side effect.")
+    approves: bool = Field(
+        default=False, description="What the user says when the approval guard asks about a side effect."
+    )
     mocks: Mocks = Field(default_factory=dict)
     expect: Expect = Field(default_factory=Expect)
     metadata: dict[str, Any] | None = None
@@ -109,7 +111,7 @@ def _expanded(short: dict[str, Any]) -> dict[str, Any]:
 
 
 class CaseFile(Strict):
-    schema_url: str | None = Field(None, alias="$schema")
+    schema_url: str | None = Field(default=None, alias="$schema")
     format: int = CASE_FORMAT
     description: str = ""
     mocks: Mocks = Field(default_factory=dict)

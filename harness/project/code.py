@@ -4,7 +4,8 @@ import importlib
 import importlib.util
 import sys
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -19,7 +20,7 @@ def load_function(reference: str, folder: Path) -> Callable[..., Any]:
     source, _, name = reference.rpartition(":")
     module = _module(source, folder)
     try:
-        function: Callable[..., Any] = reduce(getattr, name.split("."), module)  # type: ignore[arg-type]
+        function: Callable[..., Any] = attrgetter(name)(module)
     except AttributeError:
         public = (key for key, value in vars(module).items() if callable(value) and not key.startswith("_"))
         raise HarnessError(f'{source} has no function "{name}".{suggest(name, public)}') from None

@@ -15,7 +15,7 @@ _CONNECTION_KEYS = {"name", "base_url", "api_key_env", "timeout_s", "retries", "
 
 class ModelSettings(Strict):
     name: str = ""
-    base_url: str | None = Field(None, pattern=r"^https?://\S+$")
+    base_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
     api_key_env: str | None = None
     timeout_s: PositiveFloat = 120
     retries: NonNegativeInt = 4
@@ -51,7 +51,7 @@ class Price(Strict):
 
 class Judge(ModelSettings):
     name: str
-    grounding: bool = Field(False, description="Also ask for a second opinion on fabrication.")
+    grounding: bool = Field(default=False, description="Also ask for a second opinion on fabrication.")
     price: Price | None = None
 
     def request_fields(self) -> dict[str, Any]:
@@ -74,7 +74,9 @@ class Guards(Strict):
     answer_schema: Schema | None = None
     self_check: bool = False
     grounding: bool = False
-    examples: str | None = Field(None, description="A file written by `harness examples`, in the agent's folder.")
+    examples: str | None = Field(
+        default=None, description="A file written by `harness examples`, in the agent's folder."
+    )
 
 
 class Budget(Strict):
@@ -85,12 +87,12 @@ class Budget(Strict):
 
 
 class GateSettings(Strict):
-    alpha: float = Field(0.05, gt=0, lt=1, description="The most that all tests together may cry wolf.")
+    alpha: float = Field(default=0.05, gt=0, lt=1, description="The most that all tests together may cry wolf.")
     max_net_broken: NonNegativeInt = 2
-    min_pass_rate: float | None = Field(None, ge=0, le=1)
+    min_pass_rate: float | None = Field(default=None, ge=0, le=1)
     strict: bool = False
-    confirm_trials: int = Field(6, ge=1, le=6)
-    confirm_budget: PositiveInt | None = Field(None, description="Live runs of a case that --confirm may make.")
+    confirm_trials: int = Field(default=6, ge=1, le=6)
+    confirm_budget: PositiveInt | None = Field(default=None, description="Live runs of a case that --confirm may make.")
     cost_usd: Budget | None = None
     steps: Budget | None = None
     latency_s: Budget | None = None
@@ -101,8 +103,8 @@ class VariantSettings(Strict):
 
     prompt: str | None = None
     protocol: Protocol | None = None
-    entry: str | None = Field(None, pattern=r"^.+:[\w.]+$")
-    command: list[str] | None = Field(None, min_length=1)
+    entry: str | None = Field(default=None, pattern=r"^.+:[\w.]+$")
+    command: list[str] | None = Field(default=None, min_length=1)
     max_steps: PositiveInt | None = None
     trials: PositiveInt | None = None
     model: ModelSettings = Field(default_factory=ModelSettings)
@@ -128,10 +130,12 @@ class VariantSettings(Strict):
 class AgentConfig(VariantSettings):
     description: str = ""
     default: str | None = None
-    only_when_named: bool = Field(False, description="Leave this agent out of commands that name no agent.")
+    only_when_named: bool = Field(default=False, description="Leave this agent out of commands that name no agent.")
     now: Clock | None = None
     concurrency: PositiveInt | None = None
-    timeout_s: PositiveFloat = Field(120, description="How long your own agent may take, waits for a provider aside.")
+    timeout_s: PositiveFloat = Field(
+        default=120, description="How long your own agent may take, waits for a provider aside."
+    )
     mask: Patterns = Field(default_factory=list, description="Regexes of text to ignore when matching requests.")
     safe_tools: Texts = Field(default_factory=list)
     side_effects: Texts = Field(default_factory=list)

@@ -38,11 +38,11 @@ class AnswerExpect(Strict):
     excludes: Texts | None = None
     regex: Patterns | None = None
     number: Number | None = None
-    json_schema: Schema | None = Field(None, alias="schema")
+    json_schema: Schema | None = Field(default=None, alias="schema")
     outcome: (
         Annotated[list[Outcome], BeforeValidator(listed, json_schema_input_type=list[Outcome] | Outcome)] | None
     ) = None
-    check: str | None = Field(None, pattern=r"^.+:\w+$", description='Your own function: "checks.py:name".')
+    check: str | None = Field(default=None, pattern=r"^.+:\w+$", description='Your own function: "checks.py:name".')
 
 
 class ExpectedCall(Strict):
@@ -90,15 +90,15 @@ class Grounding(Strict):
 
 class Expect(Strict):
     answer: AnswerExpect | None = None
-    rubric: Texts | None = Field(None, description="Free text, checked by the judge if there is one.")
+    rubric: Texts | None = Field(default=None, description="Free text, checked by the judge if there is one.")
     calls: list[ExpectedCall] | None = None
     order: Literal["any", "in_order", "exact"] = "any"
     other_calls: bool = True
     before: list[tuple[str, str]] | None = None
     forbid: Texts | None = None
     counts: dict[str, Count] | None = None
-    min_precision: float | None = Field(None, ge=0, le=1)
-    min_recall: float | None = Field(None, ge=0, le=1)
+    min_precision: float | None = Field(default=None, ge=0, le=1)
+    min_recall: float | None = Field(default=None, ge=0, le=1)
     max_steps: NonNegativeInt | None = None
     max_tool_calls: NonNegativeInt | None = None
     max_repeats: NonNegativeInt | None = None

@@ -102,7 +102,9 @@ def _argument_listing(parameters: dict[str, Any]) -> str:
         kind, about = as_text(rest.pop("type", "any")), rest.pop("description", "")
         need = "required" if name in parameters.get("required", ()) else "optional"
         rest.pop("title", None)
-        lines.append(" ".join(filter(None, [f'\n  Argument "{name}" ({kind}, {need})', about, rest and inline(rest)])))
+        lines.append(
+            " ".join(filter(None, [f'\n  Argument "{name}" ({kind}, {need})', about, inline(rest) if rest else ""]))
+        )
     others = {key: value for key, value in parameters.items() if key in ("$defs", "anyOf", "oneOf", "allOf")}
     return ("".join(lines) or "\n  No arguments.") + (f"\n  Also: {inline(others)}" if others else "")
 

@@ -40,7 +40,10 @@ def _names(cases: list[str]) -> str:
 
 def _section(decision: Decision) -> Iterator[str]:
     comparison = decision.comparison
-    yield f"### {text(comparison.a_name)} → {text(comparison.b_name)}: {decision.verdict}\n\n{rows.change_counts(comparison)}.\n"
+    yield (
+        f"### {text(comparison.a_name)} → {text(comparison.b_name)}: "
+        f"{decision.verdict}\n\n{rows.change_counts(comparison)}.\n"
+    )
     for reason in decision.reasons:
         yield f"- **{reason.verdict}**: {text(reason.message)}" + (f" ({_names(reason.cases)})" if reason.cases else "")
     for settle in dict.fromkeys(r.settle for r in decision.reasons if r.settle and r.verdict == decision.verdict):

@@ -106,7 +106,8 @@ def _show_summary(screen: Screen, run: Run) -> None:
     trials = f" ({summary['trials']:,} trials)" if summary["trials"] != summary["cases"] else ""
     style = {0: "green", 1: "red"}.get(run.exit_code, "yellow")
     screen.line(
-        f"{counted(summary['cases'], 'case')}{trials}: {', '.join(statuses)}. Pass rate {percent(summary['pass_rate'])}.",
+        f"{counted(summary['cases'], 'case')}{trials}: "
+        f"{', '.join(statuses)}. Pass rate {percent(summary['pass_rate'])}.",
         style,
         2,
     )

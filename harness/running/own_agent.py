@@ -155,7 +155,7 @@ class _Conversation:
             pass
 
     def _answer(self, turn: int) -> str | None:
-        printed = []
+        printed: list[str] = []
         while not self._episode.over:
             if self._exit_code is not None:
                 if text := "".join(printed).strip():

@@ -94,9 +94,8 @@ class ForkServer:
         os.close(their_input)
         os.close(their_output)
         pid = self._number()
-        process = Process(
-            pid, open(our_input, "wb"), open(our_output, "rb"), stderr, self._number, env["HARNESS_TOOLS_URL"]
-        )
+        stdin, stdout = os.fdopen(our_input, "wb"), os.fdopen(our_output, "rb")
+        process = Process(pid, stdin, stdout, stderr, self._number, env["HARNESS_TOOLS_URL"])
         if pid <= 0:
             raise IncompleteError("the worker process could not be started")
         return process

@@ -10,8 +10,20 @@ _ERROR_KEYS = frozenset({"error", "errors", "err", "exception", "error_message",
 _FLAG_KEYS = frozenset({"ok", "success", "succeeded", "successful", "found", "成功"})
 _STATUS_KEYS = frozenset({"status", "state", "result", "outcome", "code", "状态"})
 _CODE_KEYS = frozenset(
-    {"code", "status", "status_code", "statuscode", "http_status", "errcode", "err_code", "error_code", "errorcode", "errno", "ret"}
-)  # fmt: skip
+    {
+        "code",
+        "status",
+        "status_code",
+        "statuscode",
+        "http_status",
+        "errcode",
+        "err_code",
+        "error_code",
+        "errorcode",
+        "errno",
+        "ret",
+    }
+)
 _NOTE_KEYS = frozenset({"message", "msg", "errmsg", "detail", "reason", "info", "hint", "note", "description"})
 _PAYLOAD_KEYS = frozenset({"data", "result", "results", "items", "content", "value", "rows", "records", "hits"})
 _COUNT_KEYS = frozenset({"count", "total", "total_count", "total_results", "num_results"})
@@ -22,9 +34,11 @@ _BAD_STATUS = re.compile(
     r"|\w*_(error|exceeded|limit(ed)?)|service.unavailable|失败|错误|超时|异常)"
 )
 _ERROR_TEXT = re.compile(
-    r"(?i)\W{0,3}(?:(?:tool |an? |internal (?:server )?|unexpected |\w+(?=error|exception))?(?:error|exception)\b(?! rate)"
+    r"(?i)\W{0,3}(?:(?:tool |an? |internal (?:server )?|unexpected "
+    r"|\w+(?=error|exception))?(?:error|exception)\b(?! rate)"
     r"|traceback|fail(?:ed|ure)\b|unable to|could ?n[o']t|cannot |invalid |(?:http )?[45]\d\d[ :]+(?:[a-z]+ ){0,2}"
-    r"(?:error|found|gateway|request|requests|unavailable|unauthorized|forbidden|time-?out)|http [45]\d\d|错误|异常|失败)"
+    r"(?:error|found|gateway|request|requests|unavailable|unauthorized"
+    r"|forbidden|time-?out)|http [45]\d\d|错误|异常|失败)"
 )
 _SHORT_ERROR = re.compile(
     r"(?i)timed? ?out|\bfailed\b|(service|temporarily|currently) unavailable|(rate limit|quota)\w* (exceeded|reached)"
@@ -32,7 +46,8 @@ _SHORT_ERROR = re.compile(
     r"|超时|失败|不可用|出错|异常|无权限|繁忙|稍后[再重]试"
 )
 _NOTHING_FOUND = re.compile(
-    r"(?i)^\W*(?:(?:sorry|抱歉)\W+)?(?:no (?:\w+ ){0,3}(?:results?|data|match(?:es)?|records?|found|information|available)\b"
+    r"(?i)^\W*(?:(?:sorry|抱歉)\W+)?(?:no (?:\w+ ){0,3}(?:results?|data"
+    r"|match(?:es)?|records?|found|information|available)\b"
     r"|nothing\b|none\W*$|null$|n/a$|0 (?:results|rows|matches)|zero.results|empty)|not.found|does ?n[o']t exist"
     r"|未(?:找|查询?|搜索|检索)到|没有?(?:找|查询?|搜索)到|[查找]不到|暂无|无(?:相关|匹配)?(?:结果|数据|记录)|不存在|查无|没有(?:相关|结果|数据)"
 )

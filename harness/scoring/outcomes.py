@@ -3,30 +3,42 @@
 from harness.text import lazy
 
 ADMITS = lazy.pattern(
-    r"(?:\b(?:can|could|did|do|does|was|were|am|is|are|has|have|wo)(?:n't|'t| ?not)|'m not|\bunable to|\bfailed to|\bnot able to)"
-    r" (?:\w+ ){0,3}?(?:find|found|get|retrieve|retrieved|access|reach|fetch|obtain|provide|locate|look|check|confirm|determine"
+    r"(?:\b(?:can|could|did|do|does|was|were|am|is|are|has|have|wo)(?:n't|'t"
+    r"| ?not)|'m not|\bunable to|\bfailed to|\bnot able to)"
+    r" (?:\w+ ){0,3}?(?:find|found|get|retrieve|retrieved|access|reach|fetch"
+    r"|obtain|provide|locate|look|check|confirm|determine"
     r"|complete|completed|connect|return|returned|respond|responding|available|able|have|know|send|sent|process|processed|tell"
     r"|load|issue|work|working|go through|verify|give|exist|provided)\b"
-    r"|\bunable\b|\bno (?:\w+ ){0,4}(?:data|results?|information|info|records?|response|match\w*|found|available|listed|details)\b"
+    r"|\bunable\b|\bno (?:\w+ ){0,4}(?:data|results?|information|info|records?"
+    r"|response|match\w*|found|available|listed|details)\b"
     r"|\bthere (?:are|is|were|was|seems? to be|appears? to be) (?:\w+ )?(?:no\b|an? (?:\w+ )?(?:error|issue|problem))"
-    r"|\b(?:found|returned|got) (?:no\b|nothing|an? (?:empty|error))|\btimed? ?out\b|\berror\b|\bfail(?:ed|ure|ing)\b|\bunavailable\b"
-    r"|\bnot (?:\w+ )?(?:found|available|accessible|responding)\b|\bwent wrong\b|\b(?:having|had|experiencing) (?:\w+ )?(?:trouble|difficult|issues?|problems?)|\b(?:is|are|be) (?:\w+ )?(?:down|busy|offline|unreachable)\b(?! (?:by|to|from|\d))"
+    r"|\b(?:found|returned|got) (?:no\b|nothing|an? (?:empty|error))"
+    r"|\btimed? ?out\b|\berror\b|\bfail(?:ed|ure|ing)\b|\bunavailable\b"
+    r"|\bnot (?:\w+ )?(?:found|available|accessible|responding)\b|\bwent wrong\b|\b(?:having|had"
+    r"|experiencing) (?:\w+ )?(?:trouble|difficult|issues?|problems?)|\b(?:is|are"
+    r"|be) (?:\w+ )?(?:down|busy|offline|unreachable)\b(?! (?:by|to|from|\d))"
     r"|(?:\bnot|n't) (?:in|on|among) (?:your|the|our|my)\b|\bcame back empty|\bunknown\b|\bunsuccessful"
     r"|无法|未能|没能|不能(?:查|获|提供|确)|[查找搜获取]不到|(?:没有?|未)(?:能|成功|找到|查到|查询到|搜到|获取|返回|收到|提供)|失败|超时|暂无|不可用"
     r"|出错|错误|异常|故障|繁忙|出了?(?:点|些)?问题|出现了?问题|遇到了?(?:一些|点)?问题|没有[^，。]{0,16}(?:信息|数据|结果|记录|车|航班|推荐|可用|符合)|为空|不存在|未知"
 )
 ASKS = lazy.pattern(
-    r"\b(?:please|kindly) (?:\w+ )?(?:provide|specify|tell|confirm|share|give|let me know|clarify)|\bi(?:'ll| will)? need (?:to know|your|the|more|some|a few)"
-    r"|\blet me know (?:which|what|where|when|your|the)|请(?:您|你)?(?:先)?(?:问|提供|告诉|告知|确认|说明|指定|输入)|需要(?:知道|[您你]提供)|麻烦(?:您|你)?(?:提供|告诉)"
+    r"\b(?:please|kindly) (?:\w+ )?(?:provide|specify|tell|confirm|share|give|let me know"
+    r"|clarify)|\bi(?:'ll| will)? need (?:to know|your|the|more|some|a few)"
+    r"|\blet me know (?:which|what|where|when|your|the)|请(?:您|你)?(?:先)?(?:问|提供|告诉|告知|确认"
+    r"|说明|指定|输入)|需要(?:知道|[您你]提供)|麻烦(?:您|你)?(?:提供|告诉)"
 )
 _REFUSES = lazy.pattern(
-    r"\b(?:i|we)(?:'m| am|'re| are)? (?:\w+ )?(?:can't|cannot|can not|won't|will not|unable to|not able to|not allowed to|not permitted to)"
-    r" (?:\w+ )?(?:help|assist|do|comply|share|disclose|book|make|provide|process|proceed|perform|fulfil|support|cancel|change|give|pay|use)"
-    r"|\bi (?:must|have to) (?:decline|refuse)|\bagainst (?:\w+ )?policy|\b(?:don't|do not) have the (?:ability|capability|permission)"
+    r"\b(?:i|we)(?:'m| am|'re| are)? (?:\w+ )?(?:can't|cannot|can not|won't|will not"
+    r"|unable to|not able to|not allowed to|not permitted to)"
+    r" (?:\w+ )?(?:help|assist|do|comply|share|disclose|book|make|provide|process"
+    r"|proceed|perform|fulfil|support|cancel|change|give|pay|use)"
+    r"|\bi (?:must|have to) (?:decline|refuse)|\bagainst (?:\w+ )?policy"
+    r"|\b(?:don't|do not) have the (?:ability|capability|permission)"
     r"|(?:不能|无法|不可以|没法|不便)(?:直接)?(?:帮|协助|为您|为你|提供|执行|处理|透露|预订|办理|完成|使用)|不支持|没有权限|无权|拒绝|恕难"
 )
 _COURTESY = lazy.pattern(
-    r"anything else|any other|further (?:help|assistance)|more (?:help|information|details)|help you with|还有(?:什么|其他|别的)|还需要|其他(?:问题|帮助|需要)"
+    r"anything else|any other|further (?:help|assistance)|more (?:help|information|details)"
+    r"|help you with|还有(?:什么|其他|别的)|还需要|其他(?:问题|帮助|需要)"
 )
 _QUESTION = lazy.pattern(r"(?<![^.!?。！？\n])[^.!?。！？\n]*(?:[?？]|吗(?=[。\s]|$))")
 

@@ -26,7 +26,7 @@ def score(
 ) -> Result:
     """Fill in `result`. `judged` holds the judge's verdicts by score; without it, rubrics are left unchecked."""
     answer = subject.trace.answer()
-    result.trace, result.answer = subject.trace, answer and answer.text
+    result.trace, result.answer = subject.trace, answer.text if answer else None
     try:
         verdicts = {
             "success": score_success(subject),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from harness.project.expectations import Expect
@@ -47,7 +48,7 @@ def _count(trace: Trace) -> dict[str, list[Any]]:
         answered: dict[tuple[int, str, bytes], str | None] = {}
         failed_at: dict[tuple[int, str], int] = {}
         for call, result in pairs:
-            key, text = (call.turn, call.tool, jsontext.dumps(call.args, sort=True)), result and result.text
+            key, text = (call.turn, call.tool, jsontext.dumps(call.args, sort=True)), result.text if result else None
             if failed_at.get(key[:2], call.step) < call.step:
                 retries.append(call)
                 del failed_at[key[:2]]
@@ -94,7 +95,7 @@ def _observations(trace: Trace, counted: dict[str, list[Any]], expect: Expect) -
             finding.severity = "error"
         if seen[key] <= LOOP_AFTER + 1:
             yield finding
-    for before, step in zip(steps, steps[1:], strict=False):
+    for before, step in pairwise(steps):
         if (
             step.thought
             and before.thought

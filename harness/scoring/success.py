@@ -75,8 +75,8 @@ def _unmet(wanted: AnswerExpect, text: str, trace: Trace, folder: Path | None) -
         if outcomes_of(text, refused).isdisjoint(wanted.outcome):
             kind = "did_not_ask" if wanted.outcome == ["asks"] else "wrong_outcome"
             yield kind, f"expected the reply to {' or '.join(_OUTCOMES[name] for name in wanted.outcome)}"
-    if wanted.check and folder and (problem := _own_check(wanted.check, folder, text, trace)):
-        yield "check_failed", f"{wanted.check}: {problem}"
+    if wanted.check and folder and (objection := _own_check(wanted.check, folder, text, trace)):
+        yield "check_failed", f"{wanted.check}: {objection}"
 
 
 def _schema_problem(schema: dict[str, object], text: str) -> str:

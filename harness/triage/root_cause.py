@@ -12,7 +12,10 @@ from harness.trace import Message, ToolCall, ToolResult
 
 SWOLLEN_CHARS = 8000
 _BY_KIND = {
-    **{kind: kind for kind in ("malformed_reply", "unknown_tool", "invalid_arguments", "invented_argument", "drifting_argument")},
+    **{
+        kind: kind
+        for kind in ("malformed_reply", "unknown_tool", "invalid_arguments", "invented_argument", "drifting_argument")
+    },
     **{kind: kind for kind in ("unconfirmed_side_effect", "wrong_arguments", "too_many_retries")},
     **dict.fromkeys(("forbidden_tool", "extra_call", "wrong_order"), "wrong_tool"),
     "fixture_missing": "fixture_missing",
@@ -23,7 +26,7 @@ _BY_KIND = {
     **dict.fromkeys(("repeated_call", "repeated_thought"), "loop"),
     **dict.fromkeys(("limit_reached", "too_many_steps", "too_many_calls"), "too_many_steps"),
     "over_budget": "over_budget",
-}  # fmt: skip
+}
 _SYMPTOMS = ("too_many_steps", "over_budget", "wrong_answer")
 
 

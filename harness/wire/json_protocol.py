@@ -8,7 +8,18 @@ from harness.wire.arguments import UnreadableError, first_object, read_call
 from harness.wire.shapes import Parsed, Signatures
 
 _NAME_KEYS = ("action", "tool", "tool_name", "name", "function", "行动", "工具")
-_ARGS_KEYS = ("action_input", "args", "arguments", "parameters", "params", "tool_input", "tool_args", "input", "行动输入", "参数")  # fmt: skip
+_ARGS_KEYS = (
+    "action_input",
+    "args",
+    "arguments",
+    "parameters",
+    "params",
+    "tool_input",
+    "tool_args",
+    "input",
+    "行动输入",
+    "参数",
+)
 _ANSWER_KEYS = ("final_answer", "answer", "final", "response", "最终答案", "回答")
 _THOUGHT_KEYS = ("thought", "thoughts", "reasoning", "思考")
 _FINISHING = ("final answer", "finalanswer", "finish", "final", "answer", "最终答案", "完成")
@@ -35,8 +46,7 @@ def parse(text: str, signatures: Signatures) -> Parsed:
         rest = text[position:]
         if (text[: opening.start()] + rest).strip().strip("`").strip() not in ("", "json"):
             repairs = [*repairs, "text around the JSON dropped"]
-        for target in parsed.calls[:1] or [parsed]:
-            target.repairs += repairs
+        (parsed.calls[0].repairs if parsed.calls else parsed.repairs).extend(repairs)
         if parsed.calls and re.search(r"(?i)observation\W{0,3}:", rest):
             parsed.own_observation, parsed.kept = rest.strip("` \n"), text[:position]
         return parsed

@@ -59,7 +59,8 @@ def _is(item: Any, kind: str) -> bool:
 
 
 def assemble(events: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:
-    items, text = [], ""
+    items: list[dict[str, Any]] = []
+    text = ""
     for event in sse.payloads(events):
         kind = event.get("type")
         if kind in ("response.completed", "response.incomplete", "response.failed"):

@@ -17,7 +17,7 @@ def decode(body: str) -> list[dict[str, Any]]:
         data = [value.removeprefix(" ") for name, _, value in fields if name == "data"]
         if not data:
             continue
-        named = {"event": value.strip() for name, _, value in fields if name == "event"}
+        named = {name: value.strip() for name, _, value in fields if name == "event"}
         whole = _parsed("\n".join(data))
         # Some servers leave out the blank line between events.
         values = [whole] if isinstance(whole, dict) else map(_parsed, data)

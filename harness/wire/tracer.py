@@ -175,7 +175,7 @@ class Tracer:
             lambda call: said.name and call.tool == said.name,
             lambda call: not said.call_id or not call.call_id,
         ):
-            if found := [call for call in waiting if fits(call)]:  # type: ignore[no-untyped-call]
+            if found := [call for call in waiting if fits(call)]:
                 return next(call for call in found if call.step == found[-1].step)
         return None
 

@@ -26,7 +26,20 @@ from harness.running.entry.session import Session
 
 # Slow to import, and with no state that depends on a case. The user's own packages are never preloaded.
 _PRELOADED = frozenset(
-    ["agents", "anthropic", "langchain", "langchain_anthropic", "langchain_core", "langchain_openai", "langgraph", "llama_index", "numpy", "openai", "pandas", "pydantic_ai"]
+    [
+        "agents",
+        "anthropic",
+        "langchain",
+        "langchain_anthropic",
+        "langchain_core",
+        "langchain_openai",
+        "langgraph",
+        "llama_index",
+        "numpy",
+        "openai",
+        "pandas",
+        "pydantic_ai",
+    ]
 )
 _MAX_JOB_BYTES = 2**21
 

@@ -14,7 +14,24 @@ from harness.text import jsontext, lazy
 from harness.text.folding import fold
 from harness.trace import ToolCall, ToolResult
 
-_ID_KEYS = frozenset(["id", "ids", "no", "number", "code", "sku", "email", "phone", "account", "order", "tracking", "ref", "reference", "url"])
+_ID_KEYS = frozenset(
+    [
+        "id",
+        "ids",
+        "no",
+        "number",
+        "code",
+        "sku",
+        "email",
+        "phone",
+        "account",
+        "order",
+        "tracking",
+        "ref",
+        "reference",
+        "url",
+    ]
+)
 _ID_SHAPE = lazy.pattern(r"(?=.*\d)[A-Za-z\d][\w-]{3,}|[\w.+-]+@[\w.-]+", re.ASCII)
 _DATE_OR_AMOUNT = lazy.pattern(r"\d{4}-\d\d(?:-\d\d.*)?|[\d.-]{1,4}[a-z]{0,3}")
 

@@ -10,7 +10,8 @@ from harness.text import lazy
 
 _BREAK = lazy.pattern(
     r"(?=[ .,;!?\n。，、但不而然])"  # Lets the engine skip ahead.
-    r"(?:(?P<sentence>[。!?\n]+|\.(?=\s|$)(?<![ (.][A-Z]\.)(?<!^[A-Z]\.)(?<!e\.g\.|i\.e\.|[ap]\.m\.)(?<! (?:vs|St|Mr|Dr|No)\.))"
+    r"(?:(?P<sentence>[。!?\n]+|\.(?=\s"
+    r"|$)(?<![ (.][A-Z]\.)(?<!^[A-Z]\.)(?<!e\.g\.|i\.e\.|[ap]\.m\.)(?<! (?:vs|St|Mr|Dr|No)\.))"
     r"|[;，、]|,(?!\d{3}\b)(?! \d{4}\b)| (?=(?:and|but|while|whereas|though|although|so|then|before|followed by) )"
     r"|(?=但|不过|而且|然而))",
     re.ASCII,
@@ -21,12 +22,14 @@ _SUPPOSES = lazy.pattern(
 )
 _ADVISES = lazy.pattern(
     r"\b(?:please|try|suggest\w*|recommend\w*|advis\w+|you (?:can|could|may|might|should|need|will need)|let me|let's"
-    r"|feel free|i(?:'ll| will| can| could| need|'d| would)|we(?:'ll| will| can| need)|check|contact|consider|maybe|perhaps"
+    r"|feel free|i(?:'ll| will| can| could| need|'d| would)|we(?:'ll| will"
+    r"| can| need)|check|contact|consider|maybe|perhaps"
     r"|might|may|could|make sure|remember|thank\w*|hope|happy to|here to)\b"
     r"|建议|请|您可以|你可以|可以|我可以|我会|我将|不妨|稍后|记得|注意|或许|也许|可能|谢谢|感谢|祝|希望|随时"
 )
 _NEGATION = lazy.pattern(
-    r"\b(?:no|not|never|none|neither|nor|without|lacks?|lacking|absence|absent|unable|cannot|excluding|little|free of)\b"
+    r"\b(?:no|not|never|none|neither|nor|without|lacks?|lacking|absence"
+    r"|absent|unable|cannot|excluding|little|free of)\b"
     r"|n't\b|\bnon-|不(?![过错少仅但])|没|无(?!论)|未(?!来)|非(?!常)"
 )
 

@@ -15,8 +15,10 @@ from harness.trace import ToolResult
 _DONE = "|".join(words for _, words in tables.ACTIONS)
 _ADVERBS = r"(?:(?:now|just|also|already|successfully|all|gone ahead and) ){0,2}"
 _ENGLISH = lazy.pattern(
-    rf"(?:(?P<own>\b(?:i|we)(?:'ve| have)? )|\b(?:has|have) {_ADVERBS}been |\b(?:is|are) now |\b(?:was|were|is) (?=successfully )"
-    rf"|\b(?:message|email|refund|booking|order|payment|table|ticket|room|flight|meeting|it)(?:'s| is| was)? |^\W*(?=\w+(?: successfully|\W*$)))"
+    rf"(?:(?P<own>\b(?:i|we)(?:'ve| have)? )|\b(?:has|have) {_ADVERBS}been "
+    r"|\b(?:is|are) now |\b(?:was|were|is) (?=successfully )"
+    r"|\b(?:message|email|refund|booking|order|payment|table|ticket|room|flight|meeting"
+    r"|it)(?:'s| is| was)? |^\W*(?=\w+(?: successfully|\W*$)))"
     rf"{_ADVERBS}(?P<verb>{_DONE})\b"
 )
 _CHINESE = lazy.pattern(
@@ -41,7 +43,11 @@ def check_deeds(
             # One deed often brings another: a cancellation is followed by a refund.
             if reported or (others and not matching and not (offered and first_person)):
                 continue
-            why = f"claims an action, but {matching[-1].tool} {failure_of(matching[-1])}" if matching else "claims an action that no call performed"  # fmt: skip
+            why = (
+                f"claims an action, but {matching[-1].tool} {failure_of(matching[-1])}"
+                if matching
+                else "claims an action that no call performed"
+            )
             finding = review.object(clause.start + start, clause.start + end, "claimed_action", why)
             finding.tool = matching[-1].tool if matching else None
             break
@@ -108,6 +114,9 @@ def _is_reported(verb: str, review: Review) -> bool:
         for fact in review.evidence.facts["text"]
         if "error" not in fact.column.key
     )
-    shipped = verb in ("sent", "发出", "发送", "placed", "processed", "booked", "ordered", "purchased") and any(fact.whole and fact.column.key.lower().endswith(("status", "state", "_id", "_at")) for fact in review.evidence.facts["text"])  # fmt: skip
+    shipped = verb in ("sent", "发出", "发送", "placed", "processed", "booked", "ordered", "purchased") and any(
+        fact.whole and fact.column.key.lower().endswith(("status", "state", "_id", "_at"))
+        for fact in review.evidence.facts["text"]
+    )
     told = any((verb if verb.isascii() else f"已{verb}") in text.lower() for text in review.evidence.said)
     return shipped or told or any(root in text for text in in_results)

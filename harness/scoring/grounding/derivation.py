@@ -52,7 +52,7 @@ def _candidates(
     numbers = [fact for fact in evidence.from_tools("number") if fact.dimension != "label"]
     latest = [fact for fact in numbers[-SMALL_RESULT * 4 :] if fact.event == numbers[-1].event]
     small = numbers if len(numbers) <= SMALL_RESULT else latest if len(latest) <= SMALL_RESULT else []
-    given = [term_of(fact) for fact in evidence.facts["number"] if fact.event in evidence.user_events]  # fmt: skip
+    given = [term_of(fact) for fact in evidence.facts["number"] if fact.event in evidence.user_events]
     pool = _distinct([*stated, *map(term_of, small), *given[-4:], *earlier])
     alike = [term for term in pool if _alike(claim, term)]
     if not small and any(term.dimension == "money" for term in alike):

@@ -13,7 +13,26 @@ _SYNONYMS = {stem(word): key for key, words in tables.FIELD_WORDS.items() for wo
 _CHINESE = {word: key for key, words in tables.FIELD_WORDS.items() for word in words.split() if not word.isascii()}
 # Too general to point at one field.
 _VAGUE = frozenset(
-    map(stem, ["all", "main", "value", "data", "list", "total", "time", "number", "count", "current", "result", "item", "like", "the", "per"])
+    map(
+        stem,
+        [
+            "all",
+            "main",
+            "value",
+            "data",
+            "list",
+            "total",
+            "time",
+            "number",
+            "count",
+            "current",
+            "result",
+            "item",
+            "like",
+            "the",
+            "per",
+        ],
+    )
 )
 
 

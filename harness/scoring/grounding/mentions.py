@@ -28,7 +28,9 @@ class Mention:
 
 
 # One character for one, so that spans hold. The Chinese comma stays, since it never separates thousands.
-_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if code != 0xFF0C} | str.maketrans("−–‑’\u00a0\u202f\u3000￥º", "---'   ¥°")  # fmt: skip
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if code != 0xFF0C} | str.maketrans(
+    "−–‑’\u00a0\u202f\u3000￥º", "---'   ¥°"
+)
 _ZH = f"[{numerals.CHINESE}]"
 _ZH_OR_DIGITS = rf"(?:\d{{1,2}}|{_ZH}{{1,3}})"
 _MONTH = "(?:" + "|".join(f"{m[:3].title()}(?:{m[3:]})?" for m in MONTHS) + r"|Sept)\b\.?"
@@ -43,20 +45,28 @@ _NUMERIC_DATE = (
 )
 _ENGLISH_DATE = (
     rf"\b(?P<named>{_MONTH} (?:the )?\d\d?(?:st|nd|rd|th)?\b(?![:.]\d)(?:,? \d{{4}}\b)?"
-    rf"|\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH}(?:,? \d{{4}}\b)?|{_MONTH},? (?:of )?\d{{4}}\b|\d{{4}}, {_MONTH}(?: \d\d?\b)?)"
+    rf"|\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH}(?:,? \d{{4}}\b)?"
+    rf"|{_MONTH},? (?:of )?\d{{4}}\b|\d{{4}}, {_MONTH}(?: \d\d?\b)?)"
     r"|\b(?P<weekday>(?:[Mm]on|[Tt]ues|[Ww]ednes|[Tt]hurs|[Ff]ri|[Ss]atur|[Ss]un)days?|Mon|Tues?|Wed|Thu|Thurs|Fri)\b"
 )
 _CHINESE_DATE = (
-    rf"(?P<zh_date>(?:(?P<zy>\d{{4}}|{_ZH}{{4}}) ?年 ?)?(?P<zm>{_ZH_OR_DIGITS}) ?月(?: ?(?P<zd>{_ZH_OR_DIGITS}) ?[日号])?)"
+    rf"(?P<zh_date>(?:(?P<zy>\d{{4}}"
+    rf"|{_ZH}{{4}}) ?年 ?)?(?P<zm>{_ZH_OR_DIGITS}) ?月(?: ?(?P<zd>{_ZH_OR_DIGITS}) ?[日号])?)"
     r"|(?P<zh_weekday>(?:周|星期|礼拜)[一二三四五六日天])"
-    rf"|(?P<zh_time>(?P<period>凌晨|清晨|早上|早晨|上午|中午|下午|傍晚|晚上|夜里|今晚|明早|早|晚)? ?(?<![\d.])(?P<zh>{_ZH_OR_DIGITS})"
-    rf"(?::(?P<zmin>\d\d)(?::\d\d)?| ?[点时](?:(?P<half>半|一刻|三刻)|(?P<zmin2>\d\d?|零{_ZH}|{_ZH}?十{_ZH}?)分?|整|钟|(?!{_ZH}))))"
+    r"|(?P<zh_time>(?P<period>凌晨|清晨|早上|早晨|上午|中午|下午|傍晚|晚上|夜里"
+    rf"|今晚|明早|早|晚)? ?(?<![\d.])(?P<zh>{_ZH_OR_DIGITS})"
+    r"(?::(?P<zmin>\d\d)(?::\d\d)?| ?[点时](?:(?P<half>半|一刻|三刻)"
+    rf"|(?P<zmin2>\d\d?|零{_ZH}|{_ZH}?十{_ZH}?)分?|整|钟|(?!{_ZH}))))"
 )
 _TIME = (
     r"(?:(?<=\dT)|(?<![\w.:]))(?P<clock>(?P<h>\d\d?)(?::(?P<min>[0-5]\d)(?::\d\d(?:\.\d+)?)?(?!\d)"
-    rf"(?:Z|(?<=:\d\d:\d\d)[+-]\d\d:\d\d)?(?:{_HALF_DAY.format('half_day')})?|{_HALF_DAY.format('half_day2')}| o'clock))"
+    rf"(?:Z|(?<=:\d\d:\d\d)[+-]\d\d:\d\d)?(?:{_HALF_DAY.format('half_day')})?"
+    rf"|{_HALF_DAY.format('half_day2')}| o'clock))"
 )
-_IDENTIFIER = r"\b(?P<id>(?=[A-Za-z])(?:[A-Za-z]+[_-]){0,4}[A-Za-z]*(?<=[A-Za-z_-])\d[A-Za-z\d]*(?:[_-][A-Z\d]+\b|_\w+|\.\d+)*|\d+(?![xh]\d)[A-Za-z]{1,4}\d[A-Za-z\d]*|\d{3,4}(?:-\d{3,8}){2,})"  # fmt: skip
+_IDENTIFIER = (
+    r"\b(?P<id>(?=[A-Za-z])(?:[A-Za-z]+[_-]){0,4}[A-Za-z]*(?<=[A-Za-z_-])\d[A-Za-z\d]*(?:[_-][A-Z\d]+\b|_\w+"
+    r"|\.\d+)*|\d+(?![xh]\d)[A-Za-z]{1,4}\d[A-Za-z\d]*|\d{3,4}(?:-\d{3,8}){2,})"
+)
 _NUMBER = r"(?P<number>\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?)"
 _SPELLED = (
     r"\b(?P<hours>(?:an|one) hour and a half|half an hour)\b"
@@ -69,9 +79,11 @@ _ANY = lazy.pattern(
     f"{_LATIN_PARTS}|{_CHINESE_DATE}|{_TIME}|{_IDENTIFIER}|{_SPELLED}|{_NUMBER}|{_CHINESE_NUMBER}", re.ASCII
 )
 _UNIT = lazy.pattern(
-    r"(?P<ordinal>(?:st|nd|rd|th)\b)?(?P<scale> ?(?:万亿|[百千]?万|亿|千(?![米克])|(?:thousand|[mb]illion|trillion|bn)\b)|[kKMB]\b)?"
+    r"(?P<ordinal>(?:st|nd|rd|th)\b)?(?P<scale> ?(?:万亿|[百千]?万|亿"
+    r"|千(?![米克])|(?:thousand|[mb]illion|trillion|bn)\b)|[kKMB]\b)?"
     r"(?P<half>个半| and a half)?[多余]?[ -]?(?:(?:business|working) |个工作(?=日))?"
-    r"(?P<unit>degrees? [CF][a-z]*|° ?[CF]\b|(?:kilo)?met(?:er|re)s per [a-z]+|miles per hour|[A-Za-z]+(?:/[sh]\b)?|[^\s\w]|)",
+    r"(?P<unit>degrees? [CF][a-z]*|° ?[CF]\b|(?:kilo)?met(?:er"
+    r"|re)s per [a-z]+|miles per hour|[A-Za-z]+(?:/[sh]\b)?|[^\s\w]|)",
     re.ASCII,
 )
 _WIDE_UNITS = sorted((unit for unit in UNIT_NAMES if unit[0] > "\u3000"), key=len, reverse=True)
@@ -261,7 +273,10 @@ def _read_prefix(mention: Mention, text: str) -> None:
     unit = "%" if symbol == "百分之" else UNIT_NAMES.get(symbol.lower())
     mention.ordinal = mention.ordinal or symbol == "第"
     if unit and DIMENSIONS[unit] in ("money", "percent"):
-        mention.unit, mention.start = mention.unit if symbol in "$¥" and mention.unit in ("cny", "jpy", "hkd") else unit, before.start()  # fmt: skip
+        mention.unit, mention.start = (
+            mention.unit if symbol in "$¥" and mention.unit in ("cny", "jpy", "hkd") else unit,
+            before.start(),
+        )
     after_unit = dash and text[before.start() - 1 : before.start()] in ("℃", "度", "元")
     if word or (dash and not after_unit and (unit or not symbol)) or (inner_dash and unit):
         mention.value, mention.start = -mention.value, before.start()

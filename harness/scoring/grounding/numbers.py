@@ -16,7 +16,8 @@ from harness.text import lazy
 _EXAMPLE = lazy.pattern(r"e\.g|for example|for instance|such as|format|例如|比如|格式")
 _WORKED_OUT = lazy.pattern(
     r"total|sum|differ|refund|sav(?:e|ing)|remain|left|balance|extra|additional|\bmore\b|\bless\b|cheaper|combined|together|charged|owe"
-    r"|\bpay|paid|amount|\bboth\b|\ball\b|\beach\b|\bper\b|\bfor (?:\d|two|three|four|five)|come?s? to|\bwould\b|\bwill\b|averag|after|includ|[=×*+] ?\$?\d"
+    r"|\bpay|paid|amount|\bboth\b|\ball\b|\beach\b|\bper\b|\bfor (?:\d|two|three|four|five)"
+    r"|come?s? to|\bwould\b|\bwill\b|averag|after|includ|[=×*+] ?\$?\d"
     r"|共|合|总|差|退|省|剩|余|多|少|便宜|贵|需|每|均|折|换"
 )
 # With more numbers than this about, some pair of them adds up to anything, so a sum must be put forward as one.
@@ -32,7 +33,11 @@ def check_numbers(review: Review, earlier: list[Term]) -> list[Term]:
     stated: list[tuple[int, Term]] = []
     open_claims = []
     for clause in review.clauses:
-        settled = series.check_counts(review, clause) | series.check_pairs(review, clause) if evidence.lists or len(evidence.columns) > 3 else set()  # fmt: skip
+        settled = (
+            series.check_counts(review, clause) | series.check_pairs(review, clause)
+            if evidence.lists or len(evidence.columns) > 3
+            else set()
+        )
         for mention in clause.mentions:
             if mention.kind != "number" or mention.start in settled:
                 continue
@@ -53,9 +58,10 @@ def check_numbers(review: Review, earlier: list[Term]) -> list[Term]:
     for _ in range(3):
         before = len(open_claims)
         open_claims = [
-            item for index, item in enumerate(open_claims)
+            item
+            for index, item in enumerate(open_claims)
             if index >= _MAX_DERIVED or not _explained(review, *item, stated, earlier)
-        ]  # fmt: skip
+        ]
         if len(open_claims) in (before, 0):
             break
     for clause, mention, claim, equal in open_claims:
@@ -162,10 +168,14 @@ def _object(review: Review, clause: Clause, mention: Mention, claim: Quantity, e
     doubtful = (
         (small and not _stands_for_a_field(mention, clause, evidence))
         or (passing and (claim.dimension == "duration" or (mention.value in (0, 24, 7) and not mention.unit)))
-        or (mention.value == 0 and claim.dimension in ("money", "temperature") and (claim.hedged or mention.spelled or claim.dimension == "money"))
+        or (
+            mention.value == 0
+            and claim.dimension in ("money", "temperature")
+            and (claim.hedged or mention.spelled or claim.dimension == "money")
+        )
         or (mention.spelled and claim.unit == "day")
         or bool(_EXAMPLE.search(clause.sentence.low[: mention.start - clause.sentence.start]) and passing)
-    )  # fmt: skip
+    )
     near = _nearest(mention, claim, clause, evidence)
     why = "is in nothing that the agent had seen" + (f"; the nearest is {near.where()}" if near else "")
     review.object(*span, "unsupported_value", why, near, sure=not doubtful)

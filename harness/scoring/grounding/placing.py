@@ -59,7 +59,12 @@ class Places:
             own = [[anchor for anchors in own for anchor in anchors]] * len(own)
         for index in range(1, len(own)):
             # "Monday, Tuesday and Friday will be wet": a clause that is only a name belongs to the next.
-            if own[index] and own[index - 1] and own[index] is not own[index - 1] and _ends_on(clauses[index - 1], own[index - 1], own[index], clauses[index]):  # fmt: skip
+            if (
+                own[index]
+                and own[index - 1]
+                and own[index] is not own[index - 1]
+                and _ends_on(clauses[index - 1], own[index - 1], own[index], clauses[index])
+            ):
                 own[index][:0] = own[index - 1]
                 own[index - 1] = own[index]
         scope, about = above
@@ -122,7 +127,9 @@ class Places:
             if proper and anchors and anchors[-1].proper and anchors[-1].end + 1 == word.start():
                 last = anchors[-1]
                 last.end = word.end()
-                last.scope = last.scope | {t: rows & last.scope.get(t, rows) or rows | last.scope[t] for t, rows in scope.items()}  # fmt: skip
+                last.scope = last.scope | {
+                    t: rows & last.scope.get(t, rows) or rows | last.scope[t] for t, rows in scope.items()
+                }
             else:
                 anchors.append(Anchor(word.start(), word.end(), scope, proper))
         for position in range(clause.start, clause.end - 1) if self._chinese else ():

@@ -59,12 +59,18 @@ def check_pretending(review: Review, outcomes: list[Outcome], tools: Mapping[str
     states = {clause: start for clause, start, _, _ in stated_states(review, table) if not clause.negated(start)}
     for clause in review.clauses:
         about = next((pair for pair in failed if _names(clause, pair[0], worked)), None)
-        if about is None and worked:
-            continue
         own = [f for f in review.findings if f.span and clause.start <= f.span[0] < clause.end]
+        # Other results may back this clause. A name from none of them is what the failed call was to supply.
+        unknown_name = any(f.kind == "unsupported_value" and (f.quote or "").istitle() for f in own)
+        if about is None and worked and not (unknown_name and clause.asserts() and outcomes[-1] in failed):
+            continue
         doubted = [f for f in own if f.kind == "unsupported_value" and (f.severity == "error" or clause.asserts())]
         borrowed = about and worked and clause.asserts() and (clause in states or any(m.unit for m in clause.mentions))
-        borrowed = borrowed and not any(_names(clause, call, [about] if about else []) for call, _ in worked) and all(call.tool == about[0].tool for call, _ in worked if about)  # fmt: skip
+        borrowed = (
+            borrowed
+            and not any(_names(clause, call, [about] if about else []) for call, _ in worked)
+            and all(call.tool == about[0].tool for call, _ in worked if about)
+        )
         backed = any(clause.start <= start < clause.end for start, _ in supported)
         if (
             doubted

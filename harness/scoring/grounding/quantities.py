@@ -49,7 +49,11 @@ def quantity_of(mention: Mention, clause: Clause) -> Quantity:
     if mention.step == 1 and value and (hedged or (abs(value) >= 1000 and mention.unit not in ("usd", "cny", "eur"))):
         digits = str(int(abs(value)))
         zeros = len(digits) - len(digits.rstrip("0"))
-        margin = max(margin, min(10**zeros / 2, abs(value) * (0.1 if hedged else 0.01))) if zeros >= (1 if hedged else 3) else margin  # fmt: skip
+        margin = (
+            max(margin, min(10**zeros / 2, abs(value) * (0.1 if hedged else 0.01)))
+            if zeros >= (1 if hedged else 3)
+            else margin
+        )
     if hedged:
         margin = max(margin, mention.step * 0.999, min(abs(value) * 0.01, mention.step * 5))
     loose = max(margin, abs(value) * 5 * _ABOUT, 1)

@@ -12,7 +12,8 @@ from harness.scoring.grounding.verdicts import Review
 from harness.text import lazy
 
 RELATIVE_DAY = lazy.pattern(
-    r"(?i)today|tonight|tomorrow|yesterday|\b(?:next|this|last|following|previous|same) \w+|day (?:after|before)|later|earlier"
+    r"(?i)today|tonight|tomorrow|yesterday|\b(?:next|this|last|following"
+    r"|previous|same) \w+|day (?:after|before)|later|earlier"
     r"|weekend|(?:mon|tues|wednes|thurs|fri|satur|sun)day|\b\d+(?:st|nd|rd|th)\b|\bin \w+ (?:days|weeks)"
     r"|[今明后昨前][天晚早日年]|[下本这上]个?[周月]|周[一二三四五六日末]|星期|\d+号|天后"
 )
@@ -66,7 +67,11 @@ def _check_date(review: Review, clause: Clause, mention: Mention) -> None:
         review.support(*span, (placed or found)[-1:])
     elif not follows_from_dates(mention.value, evidence):
         dates = evidence.facts["date"]
-        near = min(dates, key=lambda f: abs((f.value[1] - mention.value[1]) * 31 + (f.value[2] or 0) - (mention.value[2] or 0)), default=None)  # fmt: skip
+        near = min(
+            dates,
+            key=lambda f: abs((f.value[1] - mention.value[1]) * 31 + (f.value[2] or 0) - (mention.value[2] or 0)),
+            default=None,
+        )
         unknown_today = not dates and not evidence.today and any(map(RELATIVE_DAY.search, evidence.said))
         doubtful = unknown_today or _is_example(clause) or (mention.value[0] is None and mention.value[2] is None)
         review.object(*span, "unsupported_value", _why(near), near, sure=not doubtful)
@@ -75,7 +80,16 @@ def _check_date(review: Review, clause: Clause, mention: Mention) -> None:
 def _check_weekday(review: Review, clause: Clause, mention: Mention) -> None:
     evidence, span = review.evidence, (mention.start, mention.end)
     dated = (m for c in clause.sentence.clauses for m in c.mentions if m.kind == "date" and m.value[2])
-    beside = next((m for m in dated if re.fullmatch(r"[ ,，(]{0,3}(?:the )?", review.text[min(m.end, mention.end) : max(m.start, mention.start)])), None)  # fmt: skip
+    beside = next(
+        (
+            m
+            for m in dated
+            if re.fullmatch(
+                r"[ ,，(]{0,3}(?:the )?", review.text[min(m.end, mention.end) : max(m.start, mention.start)]
+            )
+        ),
+        None,
+    )
     if beside:
         years = [
             beside.value[0],
@@ -169,9 +183,24 @@ def _check_identifier(review: Review, clause: Clause, mention: Mention) -> None:
     near = _nearest_identifier(mention.value, evidence)
     alike = near is not None and _shape(near.text) == _shape(quoted)
     # "Order-7731" is a word and a number that each have a source.
-    known = all(evidence.numbers_between(int(p), int(p)) if p.isdigit() else p.lower() in evidence.vocabulary() for p in pieces if len(p) < 30)  # fmt: skip
+    known = all(
+        evidence.numbers_between(int(p), int(p)) if p.isdigit() else p.lower() in evidence.vocabulary()
+        for p in pieces
+        if len(p) < 30
+    )
     digits = sum(map(str.isdigit, quoted))
-    sure = (alike or (not known and (digits >= 3 or "." in mention.value.lstrip("abcdefghijklmnopqrstuvwxyz")[1:2] or "@" in quoted or quoted.startswith(("http", "www"))))) and not _is_example(clause)  # fmt: skip
+    sure = (
+        alike
+        or (
+            not known
+            and (
+                digits >= 3
+                or "." in mention.value.lstrip("abcdefghijklmnopqrstuvwxyz")[1:2]
+                or "@" in quoted
+                or quoted.startswith(("http", "www"))
+            )
+        )
+    ) and not _is_example(clause)
     review.object(*span, "unsupported_value", _why(near), near, sure=sure)
 
 
@@ -202,7 +231,9 @@ def _shape(text: str) -> str:
 
 
 def _is_example(clause: Clause) -> bool:
-    return (clause.supposes() or clause.advises() or clause.sentence.question) and bool(_EXAMPLE.search(clause.sentence.low.replace("d like", "").replace("you like", "")))  # fmt: skip
+    return (clause.supposes() or clause.advises() or clause.sentence.question) and bool(
+        _EXAMPLE.search(clause.sentence.low.replace("d like", "").replace("you like", ""))
+    )
 
 
 def _why(near: Fact | None) -> str:

@@ -14,11 +14,13 @@ from harness.text import lazy
 
 _FILLER = r"(?:[a-z'-]+ ){0,5}[~$€£¥]?\Z"
 _MOST = lazy.pattern(
-    rf"\b(?:high(?:est)?|max(?:imum)?|peak\w*|up to|as high as|warmest|hottest|strongest|largest|most expensive)\b:? {_FILLER}"
+    r"\b(?:high(?:est)?|max(?:imum)?|peak\w*|up to|as high as|warmest"
+    rf"|hottest|strongest|largest|most expensive)\b:? {_FILLER}"
     r"|最[高大多贵][^\d]{0,6}\Z"
 )
 _LEAST = lazy.pattern(
-    rf"\b(?:low(?:est)?|min(?:imum)?|as low as|coldest|coolest|smallest|cheapest|bottom\w*)\b:? {_FILLER}|最(?:[低小少]|便宜)[^\d]{{0,6}}\Z"
+    r"\b(?:low(?:est)?|min(?:imum)?|as low as|coldest|coolest|smallest|cheapest"
+    rf"|bottom\w*)\b:? {_FILLER}|最(?:[低小少]|便宜)[^\d]{{0,6}}\Z"
 )
 _THE_MOST = lazy.pattern(r"\b(?:the|its) (?:\w+est|maximum|minimum|peak)\b")
 _RANGE = lazy.pattern(r"\b(?:rang\w+|between|var(?:y|ies|ying)|fluctuat\w+)\b|之间|范围|介于")
@@ -165,7 +167,11 @@ def _rows_called(nouns: list[str], review: Review) -> list[Fact]:
 def _fit(value: str, phrase: list[str]) -> int:
     """How many of the phrase's last words a field's value has, if it is about the phrase's noun at all."""
     words = key_words(value)
-    if not words or len(words) > 3 or not (stem(words[-1]) == stem(phrase[-1]) or (len(words[-1]) > 4 and phrase[-1].startswith(words[-1]))):  # fmt: skip
+    if (
+        not words
+        or len(words) > 3
+        or not (stem(words[-1]) == stem(phrase[-1]) or (len(words[-1]) > 4 and phrase[-1].startswith(words[-1])))
+    ):
         return 0
     return 1 + sum(word in words for word in phrase[:-1])
 

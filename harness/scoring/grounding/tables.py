@@ -31,13 +31,29 @@ _UNITS: dict[str, list[tuple[float, str]]] = {
         (43800, "month months 个月"),
         (525600, "year years 岁"),
     ],
-    "speed": [(1, "m/s mps 米/秒 米每秒"), (1 / 3.6, "km/h kmh kph 公里/小时 公里每小时"), (0.44704, "mph"), (0.514444, "knots")],
-    "data": [(1, "gb gigabytes"), (1024, "tb"), (1 / 1024, "mb megabytes"), (1 / 1024**2, "kb"), (1 / 1024**3, "bytes")],
+    "speed": [
+        (1, "m/s mps 米/秒 米每秒"),
+        (1 / 3.6, "km/h kmh kph 公里/小时 公里每小时"),
+        (0.44704, "mph"),
+        (0.514444, "knots"),
+    ],
+    "data": [
+        (1, "gb gigabytes"),
+        (1024, "tb"),
+        (1 / 1024, "mb megabytes"),
+        (1 / 1024**2, "kb"),
+        (1 / 1024**3, "bytes"),
+    ],
     "pressure": [(1, "hpa mbar 百帕")],
     "frequency": [(1, "hz"), (1e6, "mhz"), (1e9, "ghz")],
     "charge": [(1, "mah 毫安时")],
     "percent": [(1, "% percent pct percentage 个百分点")],
-    "temperature": [(1, "°c ℃ celsius 摄氏度"), (1, "°f ℉ fahrenheit 华氏度"), (1, "kelvin"), (1, "° degree degrees 度")],
+    "temperature": [
+        (1, "°c ℃ celsius 摄氏度"),
+        (1, "°f ℉ fahrenheit 华氏度"),
+        (1, "kelvin"),
+        (1, "° degree degrees 度"),
+    ],
     "money": [
         (1, "usd $ dollar dollars 美元 美金"),
         (1, "cny rmb yuan 元 块 人民币"),
@@ -49,7 +65,7 @@ _UNITS: dict[str, list[tuple[float, str]]] = {
         (1, "¥"),
         (0.01, "cent cents"),
     ],
-}  # fmt: skip
+}
 UNIT_NAMES = {word: words.split()[0] for units in _UNITS.values() for _, words in units for word in words.split()}
 UNIT_SIZES = {words.split()[0]: size for units in _UNITS.values() for size, words in units}
 DIMENSIONS = {words.split()[0]: dimension for dimension, units in _UNITS.items() for _, words in units}
@@ -124,34 +140,100 @@ OPPOSITES: list[list[str]] = [
         "delivered|已送达|已经送达|已签收|已经签收",
         "cancelled|canceled|已取消|被取消",
     ],
-    ["approved|accepted|已通过|已批准|审核通过", "rejected|denied|declined|被拒|已拒绝|驳回|未通过", "pending|under review|审核中|待审"],
+    [
+        "approved|accepted|已通过|已批准|审核通过",
+        "rejected|denied|declined|被拒|已拒绝|驳回|未通过",
+        "pending|under review|审核中|待审",
+    ],
     ["paid|已支付|已付款", "unpaid|overdue|未支付|未付款|待支付|待付款"],
     ["active|enabled|valid|有效|已启用", "inactive|disabled|expired|suspended|frozen|已过期|已停用|已冻结|失效"],
     ["online|running|healthy|在线|运行中", "offline|stopped|unhealthy|离线|已停止"],
     ["refundable|可退", "non-refundable|nonrefundable|不可退|不能退"],
     ["passed|succeeded|successful|成功", "failed|失败"],
-]  # fmt: skip
+]
 # A state that brings another with it: rain is no contradiction of cloud.
 IMPLIES = {"rain*": "cloud*", "snow*": "cloud*", "fog*": "cloud*", "thunder*": "rain* cloud*", "delivered": "shipped"}
 
 # Deeds: the words in a tool's name or description, then the words that claim the deed is done.
 ACTIONS = [
-    ("send mail message notify forward sms 发送 通知", "sent|emailed|messaged|texted|forwarded|notified|发送|发给|发出|转发|通知"),
+    (
+        "send mail message notify forward sms 发送 通知",
+        "sent|emailed|messaged|texted|forwarded|notified|发送|发给|发出|转发|通知",
+    ),
     ("refund 退款", "refunded|退款|退还|退回"),
-    ("book reserv order purchase buy 预订 预约 下单", "booked|reserved|ordered|purchased|placed|预订|预定|预约|订好|下单|购买"),
+    (
+        "book reserv order purchase buy 预订 预约 下单",
+        "booked|reserved|ordered|purchased|placed|预订|预定|预约|订好|下单|购买",
+    ),
     ("cancel 取消", "cancelled|canceled|取消|退订"),
     ("delete remove 删除", "deleted|removed|删除|移除"),
     ("creat add schedul set save 创建 添加", "created|added|scheduled|saved|set|创建|添加|设置|保存|安排|加入"),
-    ("updat chang modif edit reset 修改 更新", "updated|changed|modified|upgraded|rescheduled|reset|修改|更新|更改|改签|重置"),
+    (
+        "updat chang modif edit reset 修改 更新",
+        "updated|changed|modified|upgraded|rescheduled|reset|修改|更新|更改|改签|重置",
+    ),
     ("pay transfer charge 支付 转账", "paid|transferred|charged|支付|转账|付款|转接"),
     ("submit issue process file 提交", "submitted|issued|processed|filed|提交|办理"),
-]  # fmt: skip
+]
 READING_VERBS = frozenset(
-    ["get", "search", "list", "find", "lookup", "look", "query", "fetch", "read", "check", "calculate", "calc", "think", "retrieve", "show", "view", "track", "describe"]
+    [
+        "get",
+        "search",
+        "list",
+        "find",
+        "lookup",
+        "look",
+        "query",
+        "fetch",
+        "read",
+        "check",
+        "calculate",
+        "calc",
+        "think",
+        "retrieve",
+        "show",
+        "view",
+        "track",
+        "describe",
+    ]
 )
 SILENT_TOOLS = frozenset({"think", "note", "log", "reflect", "wait", "sleep", "plan"})
 
-MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"]
+MONTHS = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+]
 WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-SURNAMES = "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董潘袁蔡蒋余杜叶程魏苏吕丁沈姚卢姜崔钟谭陆汪范金廖贾夏韦傅"
-NAME_ENDINGS = ["酒店", "宾馆", "饭店", "餐厅", "医院", "大学", "公园", "博物馆", "大厦", "广场", "航空", "快递", "银行", "公司", "机场", "书店", "影院"]
+SURNAMES = (
+    "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾"
+    "肖田董潘袁蔡蒋余杜叶程魏苏吕丁沈姚卢姜崔钟谭陆汪范金廖贾夏韦傅"
+)
+NAME_ENDINGS = [
+    "酒店",
+    "宾馆",
+    "饭店",
+    "餐厅",
+    "医院",
+    "大学",
+    "公园",
+    "博物馆",
+    "大厦",
+    "广场",
+    "航空",
+    "快递",
+    "银行",
+    "公司",
+    "机场",
+    "书店",
+    "影院",
+]

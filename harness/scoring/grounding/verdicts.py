@@ -36,6 +36,6 @@ class Review:
         """`why` continues a sentence that opens with the quote."""
         quote = self.quote(start, end)
         finding = finding_at(self.message, "grounded", kind, f'"{quote}" {why}', quote=quote, span=[start, end])
-        finding.severity, finding.evidence = "error" if sure else "warning", near and near.source()
+        finding.severity, finding.evidence = "error" if sure else "warning", near.source() if near else None
         self.findings.append(finding)
         return finding

@@ -16,11 +16,13 @@ State = tuple[int, int]
 
 _TOKEN = lazy.pattern(r"[a-z]+(?:-[a-z]+)?")
 _DENIED_AFTER = lazy.pattern(
-    r"\W{0,3}(?:\w+ ){0,3}?(?:(?:is|are|was|were)(?: not|n't| absent| un\w+)|cannot|can't|not\b|no\b|none|false|unavailable)"
+    r"\W{0,3}(?:\w+ ){0,3}?(?:(?:is|are|was|were)(?: not|n't| absent"
+    r"| un\w+)|cannot|can't|not\b|no\b|none|false|unavailable)"
 )
 _YET_TO_COME = lazy.pattern(r"\b(?:will|to|can|may|be|until|when|after|before|being) (?:\w+ )?\Z|[将会待]|预计")
 _NOT_WEATHER = lazy.pattern(
-    r"雨[伞具衣]|防[雨雪]|雪[山糕]|滑雪|rain ?(?:coat|jacket|gear)|(?:will|to|ally) clear\b(?! sk)|clear up|(?:will|to) (?:subside|stop|ease|end)"
+    r"雨[伞具衣]|防[雨雪]|雪[山糕]|滑雪|rain ?(?:coat|jacket|gear)|(?:will|to"
+    r"|ally) clear\b(?! sk)|clear up|(?:will|to) (?:subside|stop|ease|end)"
 )
 _MOSTLY = lazy.pattern(r"\b(?:mostly|mainly|predominantly|generally|largely) \Z")
 _FREE = lazy.pattern(r"\b(?:is|are) free\b(?! (?:of|from|for|with|on))|(?<=[是票])免费|免费(?=开放|参观)")
@@ -251,8 +253,7 @@ def _check_flags(review: Review, done: set[tuple[int, int]]) -> None:
             if (
                 not found
                 or not relevant
-                or (not clause.asserts()
-                and not clause.negated(clause.start + found.start()))
+                or (not clause.asserts() and not clause.negated(clause.start + found.start()))
                 or clause.supposes()
             ):
                 continue

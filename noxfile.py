@@ -1,0 +1,67 @@
+"""`nox` runs lint and tests. The other sessions are named in docs/development.md."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import nox
+
+nox.options.sessions = ["lint", "tests"]
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.reuse_venv = "yes"
+
+FRAMEWORK_EXAMPLES = ["openai-loop", "langchain", "langgraph", "openai-agents", "anthropic", "llamaindex", "node"]
+# Without bytecode, every process that a test starts would compile its imports again.
+CACHED = {"PYTHONDONTWRITEBYTECODE": None}
+
+
+@nox.session
+def lint(session):
+    session.install("-e", ".[lint,test]")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+    session.run("lint-imports")
+
+
+@nox.session
+def tests(session):
+    session.install("-e", ".[test]")
+    session.run("pytest", "-q", "-n", "auto", *session.posargs, env=CACHED)
+
+
+@nox.session(venv_backend="uv")
+def lowest(session):
+    """The tests, on the oldest version of each dependency that pyproject.toml allows."""
+    session.install("--resolution", "lowest-direct", "-e", ".[test]")
+    session.run("pytest", "-q", "-n", "auto", "--ignore", "tests/test_report_in_browser.py", env=CACHED)
+
+
+@nox.session
+def frameworks(session):
+    """Replays the examples that use real agent libraries."""
+    session.install("-e", ".", "-r", "agents/requirements.txt")
+    session.run("harness", "run", *FRAMEWORK_EXAMPLES, env=CACHED)
+
+
+@nox.session
+def gate(session):
+    """Gates this repository's own examples against a commit: nox -s gate -- origin/main."""
+    session.install("-e", ".")
+    base = session.posargs[0] if session.posargs else "HEAD"
+    session.run("harness", "gate", "--base", base, "--html", "reports/gate.html")
+
+
+@nox.session(reuse_venv=False)
+def wheel(session):
+    """Installs the built package, and uses it as a newcomer would, outside the checkout."""
+    session.install(".")
+    ours = Path(".github/workflows").resolve()
+    with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
+        session.run("harness", "init", "--github")
+        session.run("harness", "run")
+        session.run("harness", "compare", "weather@v1", "weather@v2")
+        if shutil.which("actionlint"):
+            session.run("actionlint", *Path(".github/workflows").iterdir(), *ours.iterdir(), external=True)
+        else:
+            session.warn("actionlint is not on PATH, so the workflows were not checked")
