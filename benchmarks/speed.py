@@ -160,10 +160,13 @@ def reports(work):
 
 
 def main(work, peer_python):
+    # Every tool gets its bytecode cached, as an installed one has.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     sys.path.insert(0, str(HERE.parent / "tests"))
     from scripted import ScriptedModel
 
     server = ScriptedModel(workload.scripted_reply)
+    server.model = "gpt-4o-mini"
     ours = {
         count: replay(project(work / str(count), server.url, [case(n) for n in range(count)]))
         for count in (1, 1000, 10_000)

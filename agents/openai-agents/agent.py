@@ -1,4 +1,6 @@
-from agents import Agent, ModelSettings, Runner, function_tool, set_tracing_disabled
+from agents.extensions.handoff_filters import remove_all_tools
+
+from agents import Agent, ModelSettings, Runner, function_tool, handoff, set_tracing_disabled
 
 set_tracing_disabled(True)
 
@@ -13,12 +15,15 @@ COMMON = {"model": "SmolLM3-3B", "model_settings": ModelSettings(temperature=0, 
 weather = Agent(
     "weather",
     handoff_description="Answers questions about the weather.",
-    instructions="The transfer is done, and you do not know the weather yet. You must call the get_weather tool first.",
+    instructions="You are a weather assistant. Use the tool, and never guess. Answer in one sentence.",
     tools=[get_weather],
     **COMMON,
 )
 desk = Agent(
-    "desk", instructions="For any weather question, call the transfer_to_weather tool.", handoffs=[weather], **COMMON
+    "desk",
+    instructions="For any weather question, call the transfer_to_weather tool.",
+    handoffs=[handoff(weather, input_filter=remove_all_tools)],
+    **COMMON,
 )
 
 

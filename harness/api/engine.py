@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.api.evaluating import Evaluator
+from harness.api.forking import forked_map
 from harness.errors import HarnessError
 from harness.project.agents import Agent
 from harness.project.cases import plain
 from harness.project.variants import Variant
 from harness.results.commands import rerun
+from harness.results.packing import PackedTrace
 from harness.results.run import Result, Run
 from harness.running.trials import Trial
 from harness.scoring.scorecard import Scorer
@@ -28,11 +30,14 @@ Progress = Callable[[int, int, float | None], None]
 
 @dataclass
 class Options:
+    """`own_process` lets a replay fork and pack its traces, which a host program may not expect."""
+
     record: str = "none"
     concurrency: int | None = None
     max_cost_usd: float | None = None
     progress: Progress | None = None
     scorers: Mapping[str, Scorer] | None = None
+    own_process: bool = False
 
 
 @contextmanager
@@ -66,9 +71,16 @@ def _require_prices(variants: Sequence[Variant], options: Options) -> None:
             )
 
 
+def _packed(result: Result) -> Result:
+    result.trace = PackedTrace(result.trace)
+    return result
+
+
 def evaluate_all(using: Evaluator, trials: Sequence[Trial], options: Options) -> list[Result]:
     if using.spending is None and using.agents is None:
-        return [using.evaluate(trial) for trial in trials]
+        if options.own_process:
+            return forked_map(lambda trial: _packed(using.evaluate(trial)), trials)
+        return list(map(using.evaluate, trials))
     configured = [trial.variant.config.concurrency for trial in trials if trial.variant.config.concurrency]
     default = DEFAULT_CONCURRENCY if using.spending else min(DEFAULT_CONCURRENCY, os.cpu_count() or 1)
     waiting = iter(enumerate(trials))

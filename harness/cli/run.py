@@ -46,6 +46,7 @@ def execute(args: Namespace) -> int:
     if args.dry_run:
         return dry_run(planned, args.record)
     with options.options_of(args) as how:
+        how.own_process = True
         run = run_shard(planned, args.shard, how) if args.shard else planned.run(how)
     last_run.remember(project.root, run)
     return finish_run(run, args)

@@ -30,6 +30,14 @@ class Row:
     def same(self) -> bool:
         return self.a is not None and self.b is not None and self.a.content == self.b.content
 
+    @property
+    def only_reworded(self) -> bool:
+        return (
+            self.a is not None
+            and self.b is not None
+            and (self.a.kind, self.a.content[2:]) == (self.b.kind, self.b.content[2:])
+        )
+
 
 def blocks_of(trace: Trace) -> list[Block]:
     blocks: list[Block] = []
@@ -76,3 +84,9 @@ def align(a: Trace, b: Trace) -> list[Row]:
         rows.append(Row(left[i] if take_left else None, right[j] if take_right else None))
         i, j = i + take_left, j + take_right
     return rows
+
+
+def parting(rows: list[Row]) -> int | None:
+    """The first row in which the two act differently, or else the first in which they only speak differently."""
+    differing = [index for index, row in enumerate(rows) if not row.same]
+    return next((index for index in differing if not rows[index].only_reworded), next(iter(differing), None))

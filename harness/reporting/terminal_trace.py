@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.comparing.alignment import Block, align, blocks_of
+from harness.comparing.alignment import Block, align, blocks_of, parting
 from harness.reporting.display import money, number, one_line
 from harness.reporting.screen import Screen
 from harness.reporting.terminal_run import name_of
@@ -22,14 +22,14 @@ def show_trace(screen: Screen, result: Result, *, full: bool = False) -> None:
 def show_pair(screen: Screen, a: Result, b: Result, *, full: bool = False) -> None:
     _show_status(screen, a, "A ")
     _show_status(screen, b, "B ")
-    parted = False
-    for row in align(a.trace, b.trace):
+    rows = align(a.trace, b.trace)
+    parts_at = parting(rows)
+    for index, row in enumerate(rows):
         if row.same and row.b:
             _show_block(screen, row.b, b, "=  ", full)
             continue
-        if not parted:
+        if index == parts_at:
             screen.line("── the two part here ──", "cyan", 2)
-            parted = True
         for block, result, mark in ((row.a, a, "A  "), (row.b, b, "B  ")):
             if block:
                 _show_block(screen, block, result, mark, full)

@@ -8,6 +8,7 @@ from harness.errors import HarnessError
 from harness.files.reading import read_json, require_format, shown
 from harness.files.writing import write_atomic
 from harness.results.findings import Claim, Finding, Source
+from harness.results.packing import result_json
 from harness.results.run import Result, Run
 from harness.text import jsontext
 from harness.trace import Trace, build
@@ -26,7 +27,7 @@ def run_pieces(run: Run) -> Iterator[bytes]:
     yield jsontext.dumps({**head, "variants": run.variants, "cases": run.cases})[:-1] + b',"results":[\n'
     for start in range(0, len(run.results), _RESULTS_PER_WRITE):
         batch = run.results[start : start + _RESULTS_PER_WRITE]
-        yield (b",\n" if start else b"") + b",\n".join(map(jsontext.dumps, batch))
+        yield (b",\n" if start else b"") + b",\n".join(map(result_json, batch))
     yield b"\n]}\n"
 
 

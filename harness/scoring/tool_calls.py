@@ -1,6 +1,7 @@
 """Tool calls: the expected ones made, the forbidden ones not, and each one valid and agreed to."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from harness.project import schemas, wording
 from harness.project.cases import plain
@@ -112,10 +113,23 @@ def _check_expected(expect: Expect, calls: list[ToolCall], trace: Trace, subject
 
 def _differing(wanted: ExpectedCall, call: ToolCall) -> list[str]:
     return [
-        f"expected {name} = {brief(pattern, 160)}, got {brief(call.args[name], 160) if name in call.args else 'none'}"
+        _difference(name, pattern, call.args[name])
+        if name in call.args
+        else f"expected {name} = {brief(pattern)}, got none"
         for name, pattern in wanted.args.items()
         if name not in call.args or not matches(pattern, call.args[name])
     ]
+
+
+def _difference(path: str, pattern: Any, value: Any) -> str:
+    """Names the first leaf that differs, where the two have one shape."""
+    parts: list[tuple[str, Any, Any]] = []
+    if isinstance(pattern, list) and isinstance(value, list) and len(pattern) == len(value):
+        parts = [(f"{path}[{index}]", item, value[index]) for index, item in enumerate(pattern)]
+    elif isinstance(pattern, dict) and isinstance(value, dict) and pattern.keys() == value.keys():
+        parts = [(f"{path}.{key}", item, value[key]) for key, item in pattern.items()]
+    inner = next((part for part in parts if not matches(part[1], part[2])), None)
+    return _difference(*inner) if inner else f"expected {path} = {brief(pattern, 160)}, got {brief(value, 160)}"
 
 
 def _check_rules(expect: Expect, calls: list[ToolCall], trace: Trace) -> Iterator[Finding]:

@@ -27,6 +27,7 @@ _BY_KIND = {
     **dict.fromkeys(("limit_reached", "too_many_steps", "too_many_calls"), "too_many_steps"),
     "over_budget": "over_budget",
 }
+_DEVIATIONS = ("missing_call", "wrong_arguments", "extra_call")
 _SYMPTOMS = ("too_many_steps", "over_budget", "wrong_answer")
 
 
@@ -59,7 +60,14 @@ def _candidates(result: Result) -> Iterator[tuple[RootCause, float, str]]:
     """Each possible cause, with its place in the trace and its finding's kind."""
     kinds = {finding.kind for finding in result.errors}
     ran_out = not kinds.isdisjoint(("limit_reached", "too_many_steps", "too_many_calls", "over_budget"))
+    deviations = [
+        f for f in result.findings if f.kind in _DEVIATIONS and (f.severity == "error" or "marked_failed" in kinds)
+    ]
+    acted_wrongly = any(has_effect(finding.tool or "", {}) for finding in deviations)
     for finding in result.findings:
+        # A skipped or reworded look-up is not why a task failed in which an action went wrong.
+        if acted_wrongly and finding.kind in _DEVIATIONS and not has_effect(finding.tool or "", {}):
+            continue
         # A warning is to blame only where it explains the failure.
         explains = (ran_out and finding.kind in ("repeated_call", "repeated_thought", "malformed_reply")) or (
             finding.kind == "extra_call" and not kinds.isdisjoint(("marked_failed", "missing_call"))
@@ -77,7 +85,8 @@ def _interpret(finding: Finding, result: Result, kinds: set[str]) -> tuple[str, 
         if not calls:
             return "no_tool_called", finding.tool, place - 0.5
         recall, precision = result.metrics.get("recall"), result.metrics.get("precision")
-        instead = not recall and precision == 0 and has_effect(calls[0].tool, {}) == has_effect(finding.tool or "", {})
+        same_sort = has_effect(calls[0].tool, {}) == has_effect(finding.tool or "", {})
+        instead = not recall and precision == 0 and same_sort and len({call.tool for call in calls}) == 1
         return (
             ("wrong_tool", calls[0].tool, calls[0].id - 0.5)
             if instead

@@ -121,12 +121,16 @@ function drawSummary(name, trials, chosen, side, showSide, choose) {
   });
   const scores = Object.entries(trial.scores).filter(([, verdict]) => verdict !== null);
   const first = trial.findings.slice().sort((one, other) => (one[1] ?? 1e9) - (other[1] ?? 1e9))[0];
+  const jump = (event) => {
+    const finding = event.target.closest(".detail").querySelector(`.block[data-side="${side}"] .finding.error`);
+    finding?.scrollIntoView({ block: "center" });
+  };
   return el(
     "div.summary",
     { "data-side": side },
     el("div", showSide && sideMark(side), el("b", name), badge(trial.status), trials.length > 1 && el("span.dots", dots)),
     el("div", scores.map(([key, ok]) => el(`span.badge.${ok ? "same" : "failed"}`, ok ? "✓ " : "✕ ", t(key)))),
-    first && el("p.note", first[1] ? el("span.muted", t("step"), ` ${first[1]} · `) : null, first[2]),
+    first && el("p.note", first[1] && el("button.jump", { type: "button", click: jump }, t("step"), ` ${first[1]} ↓`), first[2]),
     trial.notes.map((note) => el("p.note", note)),
     trial.context.length > 0 && foldable("div.small", [t("context"), trial.context.map((snippet) => ["\n", marked(snippet)])]),
   );
@@ -134,11 +138,8 @@ function drawSummary(name, trials, chosen, side, showSide, choose) {
 
 function drawRows(trials, rows) {
   const both = trials.every(Boolean);
-  let parted = false;
-  return rows.map(([i, j, same]) => {
+  return rows.map(([i, j, same, partsHere]) => {
     const blocks = [trials[0]?.blocks[i], trials[1]?.blocks[j]];
-    const partsHere = both && !same && !parted;
-    parted ||= partsHere;
     const cells = [0, 1].filter((side) => trials[side]).map((side) => drawBlock(blocks[side], blocks[1 - side], side, both));
     return [partsHere && el("div.parted", t("parted")), el(both && !same ? "div.row.differs" : "div.row", cells)];
   });

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from harness.comparing.alignment import align, blocks_of
+from harness.comparing.alignment import align, blocks_of, parting
 from harness.reporting.display import money, number
 from harness.reporting.html.marks import Mark, locate, pieces
 from harness.results.findings import Finding, Source
@@ -17,10 +17,11 @@ _AROUND_A_SOURCE = 120
 
 
 def rows_of(a: Result, b: Result) -> list[list[int]]:
-    """Each row is [block of A, block of B, whether they are the same], with -1 for no block."""
-    rows, counts = [], [0, 0]
-    for row in align(a.trace, b.trace):
-        rows.append([counts[0] if row.a else -1, counts[1] if row.b else -1, int(row.same)])
+    """Each row is [block of A, block of B, whether they are the same, whether the two part here]; -1 is no block."""
+    aligned = align(a.trace, b.trace)
+    rows, counts, parts_at = [], [0, 0], parting(aligned)
+    for index, row in enumerate(aligned):
+        rows.append([counts[0] if row.a else -1, counts[1] if row.b else -1, int(row.same), int(index == parts_at)])
         counts = [counts[0] + bool(row.a), counts[1] + bool(row.b)]
     return rows
 

@@ -46,6 +46,12 @@ def derive(claim: Quantity, stated: list[Term], earlier: list[Term], evidence: E
     return None
 
 
+def total_of_rows(claim: Quantity, evidence: Evidence, scope: Scope) -> Term | None:
+    """The one sum that needs no announcing: the price of several parts, of exactly the rows that are named."""
+    sums = (term for term in _aggregates(claim, evidence, scope) if all(fact.within(scope) for fact in term.facts))
+    return next((term for term in sums if claim.fits(term.value)), None) if scope else None
+
+
 def _candidates(
     claim: Quantity, stated: list[Term], earlier: list[Term], evidence: Evidence, scope: Scope
 ) -> Iterator[Term]:

@@ -10,6 +10,7 @@ from harness.scoring.grounding import arguments, clauses, mentions
 from harness.scoring.grounding.deeds import check_deeds
 from harness.scoring.grounding.derivation import Term
 from harness.scoring.grounding.evidence import Evidence
+from harness.scoring.grounding.features import check_features
 from harness.scoring.grounding.kinds import check_kinds
 from harness.scoring.grounding.names import check_names
 from harness.scoring.grounding.numbers import check_numbers
@@ -89,6 +90,7 @@ class _Walk:
         self._earlier = [*reversed(check_numbers(review, self._earlier)), *self._earlier][:_REMEMBERED_VALUES]
         check_references(review)
         check_words(review, table)
+        check_features(review)
         check_kinds(review, table)
         check_names(review)
         check_deeds(review, self.results, self.tools, self.settings.actions)

@@ -1,7 +1,5 @@
 """What the agent has seen, kept as structure: each value with its field and the rows that it sits in."""
 
-import csv
-import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -13,6 +11,7 @@ from typing import Any
 
 from harness.results.findings import Source
 from harness.scoring.grounding import tables
+from harness.scoring.grounding.layouts import structured
 from harness.scoring.grounding.mentions import Mention, narrow, scan, scan_short
 from harness.text import jsontext, lazy
 
@@ -152,7 +151,7 @@ class Evidence:
         for name, argument in args.items():
             if isinstance(argument, str) and len(argument) <= SHORT:
                 self.facts["asked"].append(Fact("asked", argument, argument, event, name, column, rows))
-        self._walk(_as_table(value) if isinstance(value, str) else value, event, "", column, rows, None)
+        self._walk(structured(value) if isinstance(value, str) else value, event, "", column, rows, None)
         self._excluded = frozenset()
 
     def _new_table(self, size: int) -> int:
@@ -278,22 +277,3 @@ def _is_keyed(record: dict[str, Any]) -> bool:
     return not next(iter(record))[:1].islower() and all(
         key[:1].isdigit() or key.lower() in tables.WEEKDAYS for key in record
     )
-
-
-def _as_table(text: str) -> Any:
-    """Text that holds a CSV or Markdown table, as its other lines and its rows. Other text is kept by line."""
-    lines = [line for line in text.splitlines() if line.strip() and not re.fullmatch(r"[\s|:-]+", line)]
-    if len(lines) < 2:
-        return text
-    for mark in "|\t,":
-        width = lines[-1].count(mark)
-        start = len(lines)
-        while width and start and lines[start - 1].count(mark) == width and ", " not in lines[start - 1][:80]:
-            start -= 1
-        if len(lines) - start >= 3 and max(map(len, lines[start:])) < 10_000:
-            header, *body = csv.reader((line.strip().strip("|") for line in lines[start:]), delimiter=mark)
-            names = [name.strip() for name in header]
-            if not any(name[:1].isdigit() for name in names):
-                rows = [dict(zip(names, map(str.strip, cells), strict=False)) for cells in body]
-                return {"text": "\n".join(lines[:start]), "rows": rows}
-    return {"lines": lines}

@@ -136,7 +136,8 @@ def _join(found: list[Mention], mention: Mention, text: str) -> None:
         if last.unit == "h" and mention.unit in ("min", "m") and gap in ("", " ", " and "):
             last.value, last.unit, last.end, last.step = last.value * 60 + mention.value, "min", mention.end, 1
             return
-        if last.unit is None and not last.ordinal and len(gap) < 6 and _RANGE_LINK.fullmatch(gap):
+        a_year = 1500 <= last.value <= 2200 and last.end - last.start == 4 and not 1000 <= mention.value <= 5000
+        if last.unit is None and not (last.ordinal or a_year) and len(gap) < 6 and _RANGE_LINK.fullmatch(gap):
             last.unit = mention.unit
             if mention.step > 1 and last.value < mention.value / mention.step:
                 last.value, last.step = last.value * mention.step, mention.step
@@ -214,6 +215,8 @@ def _number(match: re.Match[str], text: str) -> Mention | None:
     kind, word = match.lastgroup, match[0]
     if kind == "number":
         digits = word.replace(",", "")
+        if word.endswith("0") and re.match(r"s\b|年代", text[match.end() : match.end() + 2]):
+            return None  # "The 1960s" and "the mid-20s" are spans, not values.
         if word.isdigit() and (len(word) > 9 or (len(word) > 2 and word[0] == "0")):
             return Mention("id", match.start(), match.end(), word)
         mention = Mention(

@@ -2,13 +2,15 @@
 
 import re
 
-from harness.scoring.grounding import series
 from harness.scoring.grounding.clauses import Clause
-from harness.scoring.grounding.derivation import Term, derive
+from harness.scoring.grounding.counts import check_counts
+from harness.scoring.grounding.derivation import Term, derive, total_of_rows
 from harness.scoring.grounding.evidence import Evidence, Fact
+from harness.scoring.grounding.extents import check_extent
 from harness.scoring.grounding.fields import is_named, named_columns
 from harness.scoring.grounding.mentions import Mention
 from harness.scoring.grounding.quantities import Quantity, converted_facts, equal_facts, quantity_of
+from harness.scoring.grounding.scorelines import check_pairs
 from harness.scoring.grounding.tables import DIMENSIONS
 from harness.scoring.grounding.verdicts import Review
 from harness.text import lazy
@@ -33,11 +35,8 @@ def check_numbers(review: Review, earlier: list[Term]) -> list[Term]:
     stated: list[tuple[int, Term]] = []
     open_claims = []
     for clause in review.clauses:
-        settled = (
-            series.check_counts(review, clause) | series.check_pairs(review, clause)
-            if evidence.lists or len(evidence.columns) > 3
-            else set()
-        )
+        settled = check_counts(review, clause) if evidence.lists else set()
+        settled |= check_pairs(review, clause) if len(clause.mentions) > 1 else set()
         for mention in clause.mentions:
             if mention.kind != "number" or mention.start in settled:
                 continue
@@ -50,7 +49,7 @@ def check_numbers(review: Review, earlier: list[Term]) -> list[Term]:
                 how = "converted"
             if not placed:
                 open_claims.append((clause, mention, claim, equal))
-            elif not series.check_extent(review, clause, mention, claim, placed):
+            elif not check_extent(review, clause, mention, claim, placed):
                 if not _is_slight(mention):
                     review.support(mention.start, mention.end, placed[:1], how)
                 stated.append((mention.start, Term(mention.value, claim.dimension or placed[0].dimension, placed[:1])))
@@ -123,9 +122,13 @@ def _explained(
         inside = range(clause.sentence.start, clause.sentence.start + len(clause.sentence.low))
         near, earlier = [term for start, term in stated if start in inside or len(stated) <= 4], []
     crowded = bool(equal) or len(review.evidence.facts["number"]) > _FEW_NUMBERS
-    if crowded and claim.dimension == "money" and not _WORKED_OUT.search(_lead_in(review, clause)):
+    plain = crowded and claim.dimension == "money" and not _WORKED_OUT.search(_lead_in(review, clause))
+    if plain and equal:
         return False
-    term = derive(claim, near, earlier, review.evidence, clause.scope)
+    if plain:
+        term = total_of_rows(claim, review.evidence, clause.scope)
+    else:
+        term = derive(claim, near, earlier, review.evidence, clause.scope)
     if term:
         review.support(mention.start, mention.end, term.facts, term.how)
         stated.append((mention.start, Term(mention.value, claim.dimension, term.facts)))
@@ -133,10 +136,12 @@ def _explained(
 
 
 def _lead_in(review: Review, clause: Clause) -> str:
-    """The sentence, or with a bare figure on its line also the label above it."""
+    """The sentence, with the label that it is listed under."""
     sentence = clause.sentence
+    above = (other for other in reversed(review.sentences) if other.start < sentence.start)
     bare = sum(map(str.isalpha, sentence.low)) < 4
-    return review.text[max(0, sentence.start - 60 * bare) : sentence.start].lower() + sentence.low
+    label = next((other.low for other in above if bare or other.indent < sentence.indent), "")
+    return f"{label} {sentence.low}"
 
 
 def _is_slight(mention: Mention) -> bool:
@@ -163,22 +168,23 @@ def _object(review: Review, clause: Clause, mention: Mention, claim: Quantity, e
         return
     if mention.unit is None and evidence.today and mention.value == evidence.today.year:
         return
-    small = mention.value % 1 == 0 and 0 <= mention.value <= 10 and mention.unit is None
-    passing = clause.supposes() or clause.advises() or clause.admits()
-    doubtful = (
-        (small and not _stands_for_a_field(mention, clause, evidence))
-        or (passing and (claim.dimension == "duration" or (mention.value in (0, 24, 7) and not mention.unit)))
-        or (
-            mention.value == 0
-            and claim.dimension in ("money", "temperature")
-            and (claim.hedged or mention.spelled or claim.dimension == "money")
-        )
-        or (mention.spelled and claim.unit == "day")
-        or bool(_EXAMPLE.search(clause.sentence.low[: mention.start - clause.sentence.start]) and passing)
-    )
     near = _nearest(mention, claim, clause, evidence)
     why = "is in nothing that the agent had seen" + (f"; the nearest is {near.where()}" if near else "")
-    review.object(*span, "unsupported_value", why, near, sure=not doubtful)
+    review.object(*span, "unsupported_value", why, near, sure=not _is_doubtful(mention, claim, clause, evidence))
+
+
+def _is_doubtful(mention: Mention, claim: Quantity, clause: Clause, evidence: Evidence) -> bool:
+    value, bare = mention.value, mention.unit is None
+    if bare and value % 1 == 0 and 0 <= value <= 10:
+        return not _stands_for_a_field(mention, clause, evidence)
+    if bare and 1900 <= value <= 2100 and any(not f.whole for f in evidence.numbers_between(value % 100, value % 100)):
+        return True  # A year that the evidence gives in two digits.
+    if value == 0:  # Nothing to pay, or "around zero".
+        return claim.dimension == "money" or claim.hedged or mention.spelled
+    if clause.supposes() or clause.advises() or clause.admits():
+        in_example = _EXAMPLE.search(clause.sentence.low, 0, mention.start - clause.sentence.start)
+        return claim.dimension == "duration" or (bare and value == 24) or bool(in_example)
+    return mention.spelled and claim.unit == "day"
 
 
 def _stands_for_a_field(mention: Mention, clause: Clause, evidence: Evidence) -> bool:

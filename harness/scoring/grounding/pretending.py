@@ -91,7 +91,11 @@ def _names(clause: Clause, call: ToolCall, others: list[Outcome]) -> bool:
 
 def _states_a_fact(review: Review, clause: Clause, admitted: bool, has_state: bool) -> bool:
     low = clause.low
-    if not clause.asserts() or review.text.isupper() or (_DENIES.search(low) and not has_state):
+    if (
+        not clause.asserts()
+        or (review.text.isascii() and review.text.isupper())
+        or (_DENIES.search(low) and not has_state)
+    ):
         return False
     if has_state:
         return not (admitted and _ABOUT_THE_CALL.search(low))
@@ -109,6 +113,16 @@ def _object(review: Review, clause: Clause, failure: Outcome) -> None:
     _, result = failure
     text = review.text[clause.start : clause.end]
     start, end = clause.start + len(text) - len(text.lstrip(" *-")), clause.start + len(text.rstrip())
+    last = review.findings[-1] if review.findings else None
+    if (
+        last
+        and last.kind == "pretended_success"
+        and last.span
+        and last.tool == result.tool
+        and start - last.span[1] <= 3
+    ):
+        start = last.span[0]  # Neighbouring clauses make one finding.
+        review.findings.pop()
     finding = review.object(start, end, "pretended_success", "")
     finding.message = f'{result.tool} {failure_of(result)}, yet the answer states "{finding.quote}"'
     finding.tool, finding.evidence = result.tool, Source(result.id, "", result.text[:120])

@@ -151,6 +151,28 @@ OPPOSITES: list[list[str]] = [
     ["refundable|可退", "non-refundable|nonrefundable|不可退|不能退"],
     ["passed|succeeded|successful|成功", "failed|失败"],
 ]
+FORECAST_STATES = 0
+"""The set whose results speak of the future, so that "will be" is a claim too."""
+EVERYDAY_STATES = [
+    "available",
+    "valid",
+    "open",
+    "active",
+    "successful",
+    "failed",
+    "processing",
+    "online",
+    "running",
+    "clear",
+    "成功",
+    "失败",
+    "开放",
+    "开门",
+]
+OTHER_SENSES = (
+    r"雨[伞具衣]|防[雨雪]|雪[山糕]|滑雪|rain ?(?:coat|jacket|gear)|(?:will|to|ally) clear\b(?! sk)|clear up"
+    r"|(?:will|to) (?:subside|stop|ease|end)"
+)
 # A state that brings another with it: rain is no contradiction of cloud.
 IMPLIES = {"rain*": "cloud*", "snow*": "cloud*", "fog*": "cloud*", "thunder*": "rain* cloud*", "delivered": "shipped"}
 
@@ -198,6 +220,9 @@ READING_VERBS = frozenset(
     ]
 )
 SILENT_TOOLS = frozenset({"think", "note", "log", "reflect", "wait", "sleep", "plan"})
+
+AHEAD = r"\b(?:beat|defeat(?:ed|ing)|won|victory|triumphed|outscored)\b|战胜|击败|获胜"
+"""Words that put their subject on the higher side of a pair of numbers."""
 
 MONTHS = [
     "january",

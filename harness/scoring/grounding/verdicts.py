@@ -1,6 +1,7 @@
 """One message under review, and what the checks have found in it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from harness.results.findings import Claim, Finding, finding_at
 from harness.scoring.grounding.clauses import Clause, Sentence
@@ -19,12 +20,16 @@ class Review:
     findings: list[Finding] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
 
-    @property
+    @cached_property
     def clauses(self) -> list[Clause]:
         return [clause for sentence in self.sentences for clause in sentence.clauses]
 
     def quote(self, start: int, end: int) -> str:
         return self.message.text[start:end]
+
+    def has_judged(self, start: int, end: int) -> bool:
+        spans = [*(claim.span for claim in self.claims), *(finding.span for finding in self.findings)]
+        return any(span and span[0] < end and start < span[1] for span in spans)
 
     def support(self, start: int, end: int, facts: list[Fact], how: str = "") -> None:
         sources = [fact.source() for fact in facts[:6]]

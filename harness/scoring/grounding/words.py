@@ -15,37 +15,11 @@ State = tuple[int, int]
 """(set of opposites, state in it)."""
 
 _TOKEN = lazy.pattern(r"[a-z]+(?:-[a-z]+)?")
-_DENIED_AFTER = lazy.pattern(
-    r"\W{0,3}(?:\w+ ){0,3}?(?:(?:is|are|was|were)(?: not|n't| absent"
-    r"| un\w+)|cannot|can't|not\b|no\b|none|false|unavailable)"
-)
-_YET_TO_COME = lazy.pattern(r"\b(?:will|to|can|may|be|until|when|after|before|being) (?:\w+ )?\Z|[将会待]|预计")
-_NOT_WEATHER = lazy.pattern(
-    r"雨[伞具衣]|防[雨雪]|雪[山糕]|滑雪|rain ?(?:coat|jacket|gear)|(?:will|to"
-    r"|ally) clear\b(?! sk)|clear up|(?:will|to) (?:subside|stop|ease|end)"
-)
+_YET_TO_COME = lazy.pattern(r"\b(?:will|to|can|may|be|until|when|after|before) (?:\w+ )?\Z|[将会待]|预计")
 _MOSTLY = lazy.pattern(r"\b(?:mostly|mainly|predominantly|generally|largely) \Z")
-_FREE = lazy.pattern(r"\b(?:is|are) free\b(?! (?:of|from|for|with|on))|(?<=[是票])免费|免费(?=开放|参观)")
-_LACKS_WORDS = r"\b(?:lacks?|lacking|without|(?:does not|doesn't) (?:have|support|include|offer|feature))\b"
-_LACKS = lazy.pattern(_LACKS_WORDS)
-_LACKS_NEXT = lazy.pattern(rf"(?:{_LACKS_WORDS}|\bn?or)(?: an?)?\Z")
-_FEATURE = lazy.pattern(r"\b[A-Z][A-Za-z]{2,}\b(?! \d)")
-_IS_NOW = lazy.pattern(r"(?:\bis|it's|\bhas) (?:\w+ ){0,2}\w\Z|今天|现在|目前|已")
-_EVERYDAY = (
-    "available",
-    "valid",
-    "open",
-    "active",
-    "successful",
-    "failed",
-    "processing",
-    "online",
-    "running",
-    "clear",
-    "成功",
-    "失败",
-)
-_YES, _NO = ("yes", "true", "是", "有", "支持"), ("no", "false", "否", "无", "不支持")
+_IS_NOW = lazy.pattern(r"(?:\bis|it's|\bhas) (?:\w+ ){0,2}\Z|今天|现在|目前|已")
+_OTHER_SENSE = lazy.pattern(tables.OTHER_SENSES)
+_MIN_ROWS_FOR_MOSTLY = 8
 
 
 class Opposites:
@@ -110,7 +84,7 @@ def opposites(extra: tuple[tuple[str, ...], ...]) -> Opposites:
 def stated_states(review: Review, table: Opposites) -> Iterator[tuple[Clause, int, int, list[State]]]:
     for clause in review.clauses:
         for start, end, states in table.find(clause.low):
-            if not clause.supposes() and not _NOT_WEATHER.search(
+            if not clause.supposes() and not _OTHER_SENSE.search(
                 clause.low,
                 max(0, start - (5 if clause.low.isascii() else 1)),
                 end + (14 if clause.low.isascii() else 2),
@@ -120,8 +94,10 @@ def stated_states(review: Review, table: Opposites) -> Iterator[tuple[Clause, in
 
 def check_words(review: Review, table: Opposites) -> None:
     stated = list(stated_states(review, table))
+    if not stated:
+        return
     seen: dict[int, list[tuple[Fact, frozenset[State]]]] = defaultdict(list)
-    for fact in [*review.evidence.facts["text"], *review.evidence.facts["flag"]] if stated else ():
+    for fact in [*review.evidence.facts["text"], *review.evidence.facts["flag"]]:
         if fact.kind == "flag":
             states = table.in_value(" ".join(key_words(fact.column.key)), fact.value)
         else:
@@ -129,26 +105,20 @@ def check_words(review: Review, table: Opposites) -> None:
         for group in {group for group, _ in states}:
             seen[group].append((fact, states))
     for clause, start, end, named in stated:
-        _check_state(review, clause, (start, end), named, seen, table)
-    _check_denials(review)
-    _check_free(review)
-    _check_flags(review, {(start, end) for _, start, end, _ in stated})
+        _check_state(review, clause, (start, end), named, seen)
 
 
 def check_unlooked_states(review: Review, table: Opposites) -> None:
     """For an agent that has tools and has called none: "your order has shipped" can only be a guess."""
+    evidence = review.evidence
     for clause, start, end, named in stated_states(review, table):
-        told = any(not table.in_value(text, True).isdisjoint(named) for text in review.evidence.said)
-        word = review.text[start:end].lower()
-        if clause.asserts() and not (
-            told or word in _EVERYDAY or clause.negated(start) or review.evidence.holds_text(word)
-        ):
-            about_one_thing = _IS_NOW.search(clause.before(start + 1)) and not _YET_TO_COME.search(
-                clause.before(start).replace("being ", "")
-            )
-            review.object(
-                start, end, "unsupported_value", "is stated, and no tool was called", sure=bool(about_one_thing)
-            )
+        word, before = review.text[start:end].lower(), clause.before(start)
+        told = evidence.holds_text(word) or any(
+            table.in_value(text, True).intersection(named) for text in evidence.said
+        )
+        if clause.asserts() and not (told or word in tables.EVERYDAY_STATES or clause.negated(start)):
+            sure = bool(_IS_NOW.search(before)) and not _YET_TO_COME.search(before)
+            review.object(start, end, "unsupported_value", "is stated, and no tool was called", sure=sure)
             return
 
 
@@ -158,112 +128,37 @@ def _check_state(
     span: tuple[int, int],
     named: list[State],
     seen: dict[int, list[tuple[Fact, frozenset[State]]]],
-    table: Opposites,
 ) -> None:
-    relevant = [
-        (fact, states) for group, _ in named for fact, states in seen.get(group, ()) if fact.within(clause.scope)
-    ]
+    relevant = [pair for group, _ in named for pair in seen.get(group, ()) if pair[0].within(clause.scope)]
     if not relevant or (clause.advises() and not clause.about):
         return
     agreeing = [fact for fact, states in relevant if not states.isdisjoint(named)]
-    fields = [fact for fact, _ in relevant if fact.whole]
+    opposed = [fact for fact, states in relevant if states.isdisjoint(named) and fact.whole]
+    before = clause.before(span[0])
     if clause.negated(span[0]):
-        if len(agreeing) == len(relevant) and fields and not clause.admits() and len(relevant) <= 2:
-            review.object(*span, "contradiction", f"is denied, but {fields[0].where()}", fields[0])
-    elif (
-        agreeing and _MOSTLY.search(clause.before(span[0])) and len(agreeing) * 4 <= len(relevant) and len(relevant) > 7
-    ):
-        other = next(fact for fact, states in relevant if states.isdisjoint(named))
-        review.object(
-            *span,
-            "contradiction",
-            f"is said to prevail, but holds in {len(agreeing) / len(relevant):.0%} of the rows",
-            other,
-        )
+        plain = not clause.admits() and not _YET_TO_COME.search(before)
+        if plain and len(agreeing) == len(relevant) <= 2 and agreeing[0].whole:
+            review.object(*span, "contradiction", f"is denied, but {agreeing[0].where()}", agreeing[0])
+    elif agreeing and len(opposed) >= max(_MIN_ROWS_FOR_MOSTLY, 3 * len(agreeing)) and _MOSTLY.search(before):
+        why = f"is said to prevail, but holds in {len(agreeing) / len(relevant):.0%} of the rows"
+        review.object(*span, "contradiction", why, opposed[0])
     elif agreeing:
         review.support(*span, agreeing[:1])
-    elif fields:
-        word = review.text[span[0] : span[1]].lower()
-        # The word may be about something else when the user or the prompt brought it up in passing.
-        about_later = named[0][0] > 0 and _YET_TO_COME.search(clause.before(span[0]))
-        with_time = any(mention.kind == "time" for mention in clause.mentions) and word in (
-            "open",
-            "开门",
-            "开放",
-            "闭馆",
-            "关闭",
-            "closed",
-        )
-        sure = not about_later and not with_time and (word not in _EVERYDAY or len(review.evidence.facts["text"]) <= 8)
-        review.object(*span, "contradiction", f"contradicts the result: {fields[0].where()}", fields[0], sure=sure)
+    elif opposed:
+        sure = not _may_mean_otherwise(review, clause, span, named)
+        review.object(*span, "contradiction", f"contradicts the result: {opposed[0].where()}", opposed[0], sure=sure)
 
 
-def _check_denials(review: Review) -> None:
-    """ "It lacks GPS", of a thing that the result lists."""
-    for clause in review.clauses:
-        if not _LACKS.search(clause.sentence.low, 0, clause.end - clause.sentence.start):
-            continue
-        for name in _FEATURE.finditer(review.text, clause.start, clause.end):
-            lead = clause.before(name.start()).strip()
-            if not clause.negated(name.start()) or not (lead in ("", "and", "or") or _LACKS_NEXT.search(lead)):
-                continue
-            holders = [
-                f
-                for f in review.evidence.facts["text"]
-                if name[0] == f.column.key or (f.value.startswith(name[0]) and f.column.key != "name")
-            ]
-            if holders and not any(re.match(r"(?i)no\b|none|false|n/a|un", fact.value) for fact in holders):
-                review.object(
-                    name.start(), name.end(), "contradiction", f"is denied, but {holders[0].where()}", holders[0]
-                )
-
-
-def _check_free(review: Review) -> None:
-    """A thing that is called free, though its row has a price."""
-    for clause in review.clauses:
-        found = _FREE.search(clause.low) if clause.anchors and not clause.supposes() else None
-        if found and not clause.negated(clause.start + found.start()):
-            prices = [
-                f for f in review.evidence.from_tools("number") if f.dimension == "money" and f.within(clause.scope)
-            ]
-            if prices and all(fact.value > 0 for fact in prices):
-                span = (clause.start + found.start(), clause.start + found.end())
-                review.object(*span, "contradiction", f"contradicts the result: {prices[0].where()}", prices[0])
-
-
-def _check_flags(review: Review, done: set[tuple[int, int]]) -> None:
-    """A yes-or-no field whose own name stands in the answer."""
-    flags: dict[str, list[tuple[Fact, bool]]] = defaultdict(list)
-    for fact in review.evidence.facts["flag"]:
-        flags[fact.column.key].append((fact, fact.value))
-    for fact in review.evidence.facts["text"]:
-        if len(fact.value) <= 6 and (word := fact.value.strip().lower()) in _YES + _NO:
-            flags[fact.column.key].append((fact, word in _YES))
-    for key, facts in flags.items():
-        words = [
-            w for w in key_words(key) if w not in ("is", "has", "can", "included", "allowed", "supported", "available")
-        ]
-        if not words or words[0] in ("ok", "success", "error", "found", "value") or len("".join(words)) < 2:
-            continue
-        for clause in review.clauses:
-            if words[0] not in clause.low:
-                continue
-            found = re.search(r"(?<![a-z])" + r"[ -]?".join(map(re.escape, words)) + r"s?(?![a-z])", clause.low)
-            relevant = [(fact, truth) for fact, truth in facts if fact.within(clause.scope)]
-            if (
-                not found
-                or not relevant
-                or (not clause.asserts() and not clause.negated(clause.start + found.start()))
-                or clause.supposes()
-            ):
-                continue
-            span = (clause.start + found.start(), clause.start + found.end())
-            if any(start < span[1] and span[0] < end for start, end in done):
-                continue
-            affirmed = not (clause.negated(span[0]) or _DENIED_AFTER.match(clause.low, found.end()))
-            if agreeing := [fact for fact, truth in relevant if truth == affirmed]:
-                review.support(*span, agreeing[:1])
-            else:
-                fact = relevant[0][0]
-                why = f"is {'affirmed' if affirmed else 'denied'}, but {fact.where()}"
-                review.object(*span, "contradiction", why, fact, sure=len(review.evidence.user_events) <= 2)
+def _may_mean_otherwise(review: Review, clause: Clause, span: tuple[int, int], named: list[State]) -> bool:
+    evidence = review.evidence
+    if named[0][0] == tables.FORECAST_STATES:
+        return False
+    if _YET_TO_COME.search(clause.before(span[0])) or any(
+        mention.kind == "time" for mention in clause.mentions[:1] if mention.start < span[0]
+    ):
+        return True  # "It will be delivered" and "at 9 it opens" are not about now.
+    if len(evidence.facts["text"]) <= 8:
+        return False
+    # In a large result the word may be about another field, such as a count of zero.
+    zeros = (fact for fact in evidence.numbers_between(0, 0) if fact.rows and fact.within(clause.scope))
+    return review.text[span[0] : span[1]].lower() in tables.EVERYDAY_STATES or any(zeros)
