@@ -27,7 +27,16 @@ def two_versions(project, cases, broke=(), fixed=(), gate=""):
 
 def gate(cli, *words):
     code, text = cli(
-        "gate", *(words or ("bot@v1", "bot@v2")), "--json", "reports/gate.json", "--junit", "reports/gate.xml"
+        "gate",
+        *(words or ("bot@v1", "bot@v2")),
+        "--json",
+        "reports/gate.json",
+        "--junit",
+        "reports/gate.xml",
+        "--html",
+        "reports/gate.html",
+        "--markdown",
+        "reports/gate.md",
     )
     suites = ElementTree.parse("reports/gate.xml").getroot()
     assert (suites.get("failures") != "0" or suites.get("errors") != "0") == (code != 0)

@@ -18,7 +18,7 @@ def judged(project, opinion, rubric="Is polite", more=""):
 
 
 def test_a_verdict_is_replayed_and_priced_apart(project):
-    judged(project, {"verdict": "fail", "quote": "14 degrees", "reason": "curt"})
+    judged(project, {"criterion_is_true": False, "quote": "14 degrees", "reason": "curt"})
     (result,) = harness.run().results
     assert (result.status, result.unchecked, result.errors[0].span, len(project.model.requests)) == (
         "failed",
@@ -33,19 +33,28 @@ def test_a_verdict_is_replayed_and_priced_apart(project):
 
 
 def test_an_edited_rubric_is_stale_and_only_the_judge_is_asked_again(project):
-    judged(project, {"verdict": "pass"})
+    judged(project, {"criterion_is_true": True})
     project.cases(weather_case("Paris", expect={"rubric": "Is brief"}))
     assert harness.run().results[0].status == "stale"
-    assert (judged(project, {"verdict": "pass"}, "Is brief").status, len(project.model.requests)) == ("passed", 4)
+    assert (judged(project, {"criterion_is_true": True}, "Is brief").status, len(project.model.requests)) == (
+        "passed",
+        4,
+    )
 
 
 @pytest.mark.parametrize(
-    "opinion", ["Looks fine", {"verdict": "maybe"}, {"verdict": "fail"}, {"verdict": "fail", "quote": "never said"}]
+    "opinion",
+    [
+        "Looks fine",
+        {"criterion_is_true": "maybe"},
+        {"criterion_is_true": False},
+        {"criterion_is_true": False, "quote": "never said"},
+    ],
 )
 def test_an_unreadable_or_unquoted_verdict_is_an_error(project, opinion):
     assert judged(project, opinion).status == "error"
 
 
 def test_a_second_opinion_on_grounding(project):
-    result = judged(project, {"verdict": "fail", "quote": "Paris"}, [], "grounding = true")
+    result = judged(project, {"criterion_is_true": False, "quote": "Paris"}, [], "grounding = true")
     assert (result.scores["grounded"], result.scores["success"]) == (False, None)

@@ -320,3 +320,21 @@ def test_init_entry_works_as_written_and_overwrites_nothing(model, cli, monkeypa
     write("agents/mine/glue.py", "edited")
     cli("init", "--entry")
     assert (Path(".gitattributes").read_text(), Path("agents/mine/glue.py").read_text()) == ("mine", "edited")
+
+
+def test_a_call_held_for_approval_runs_in_the_turn_that_confirms_it(project, cli):
+    code = """
+        def run(session):
+            if "held" not in session.state:
+                session.state["held"] = ask([{"role": "user", "content": session.input}])
+                return "Shall I send it?"
+            session.tools["send_message"]()
+            return "Sent."
+    """
+    own(project, code)
+    turns = ["Text Ann", {"say": "Yes", "confirms": "send_message"}]
+    project.cases({"id": "a", "input": turns, "mocks": {"send_message": {"returns": "ok"}}})
+    project.model.script = [calls(call("send_message"))]
+    (result,) = recorded_and_replayed()
+    assert (result.status, result.metrics["tool_calls"]) == ("passed", 1)
+    assert "user: Yes\n    ← ok" in cli("show", "bot").text

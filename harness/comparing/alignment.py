@@ -45,10 +45,15 @@ def blocks_of(trace: Trace) -> list[Block]:
     for event in trace.events:
         if isinstance(event, System):
             continue
-        if isinstance(event, User | ModelCall) or not blocks or isinstance(blocks[-1].events[0], User):
-            blocks.append(Block([]))
-        home[event.id] = home.get(event.call, blocks[-1]) if isinstance(event, ToolResult) else blocks[-1]
-        home[event.id].events.append(event)
+        if isinstance(event, User):
+            home.clear()  # A call that waited for the user's approval gets its result in the new turn.
+        block = home.get(event.call) if isinstance(event, ToolResult) else None
+        if block is None:
+            if isinstance(event, User | ModelCall) or not blocks or isinstance(blocks[-1].events[0], User):
+                blocks.append(Block([]))
+            block = blocks[-1]
+        home[event.id] = block
+        block.events.append(event)
     for block in blocks:
         calls = [event for event in block.events if isinstance(event, ToolCall)]
         said = tuple(fold(event.text) for event in block.events if isinstance(event, User | Message))

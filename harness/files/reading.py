@@ -142,6 +142,10 @@ def _syntax_error(error: ValueError, text: str, path: Path | str, lines_before: 
         cause = "nested deeper than the limit of 200 levels"
     elif "EOF" in cause:
         cause = f"the JSON is cut off ({cause})"
+    elif culprit == "`":
+        cause = "not valid JSON: remove the Markdown fence around it"
+    elif culprit in ("N", "I", "T", "F"):
+        cause = "not valid JSON, which has null, true and false but no NaN, Infinity, None, True or False"
     elif culprit and culprit in "“”‘’，：'\u00a0\u3000":
         cause = f'not valid JSON: {culprit!r} stands where plain punctuation (" , :) or a plain space belongs'
     else:
@@ -175,7 +179,7 @@ class NewerFormatError(HarnessError):
 
 def require_format(data: dict[str, Any], supported: int, path: Path | str) -> None:
     version = data.get("format", supported)
-    if type(version) is not int or version < 1:
+    if type(version) not in (int, float) or version % 1 or version < 1:
         raise HarnessError(f'{shown(path)}: "format" must be a whole number from 1, not {jsontext.brief(version)}')
     if version > supported:
         raise NewerFormatError(

@@ -56,10 +56,10 @@ def _read(text: str, score: str, criterion: str, trace: Trace) -> list[Finding]:
         opinion, end, _ = first_object(reply, reply.index("{"))
     except (UnreadableError, ValueError):
         opinion, end = {}, 0
-    verdict = str(opinion.get("verdict")).lower()
-    if verdict not in ("pass", "fail") or '"verdict"' in reply[end:]:
+    holds = opinion.get("criterion_is_true")
+    if not isinstance(holds, bool) or "criterion_is_true" in reply[end:]:
         raise IncompleteError(f"the judge's verdict cannot be read: {jsontext.brief(text, 160)}")
-    if verdict == "pass":
+    if holds:
         return []
     quote = str(opinion.get("quote") or "").strip()
     event = _speaker_of(quote, trace)

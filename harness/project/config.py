@@ -134,7 +134,7 @@ class AgentConfig(VariantSettings):
     now: Clock | None = None
     concurrency: PositiveInt | None = None
     timeout_s: PositiveFloat = Field(
-        default=120, description="How long your own agent may take, waits for a provider aside."
+        default=60, description="How long your own agent may take, waits for a provider aside."
     )
     mask: Patterns = Field(default_factory=list, description="Regexes of text to ignore when matching requests.")
     safe_tools: Texts = Field(default_factory=list)

@@ -1,6 +1,7 @@
 """Cuts a message into clauses, and tells the ones that assert something from the ones that ask, advise or admit."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from harness.scoring.grounding.evidence import Scope
@@ -32,6 +33,9 @@ _NEGATION = lazy.pattern(
     r"|absent|unable|cannot|excluding|little|free of)\b"
     r"|n't\b|\bnon-|不(?![过错少仅但])|没|无(?!论)|未(?!来)|非(?!常)"
 )
+# A model that runs away writes without punctuation. Cutting it up keeps the checks linear.
+_MAX_CLAUSE_CHARS = 500
+_MAX_CLAUSES = 30
 
 
 @dataclass(slots=True)
@@ -116,9 +120,8 @@ def split(text: str, mentions: list[Mention]) -> list[Sentence]:
     inside = {position for mention in mentions for position in range(mention.start + 1, mention.end)}
     sentences, start = [Sentence(0, opens_line=True)], 0
     waiting = mentions[::-1]
-    for found in [*_BREAK.finditer(text), None]:
-        end, ends_sentence = (found.start(), bool(found["sentence"])) if found else (len(text), True)
-        if end in inside or (found and not ends_sentence and _continues_range(low, start, end)):
+    for end, after, ends_sentence in _breaks(text):
+        if end in inside or (not ends_sentence and _continues_range(low, start, end)):
             continue
         sentence = sentences[-1]
         if text[start:end].strip():
@@ -126,13 +129,27 @@ def split(text: str, mentions: list[Mention]) -> list[Sentence]:
             while waiting and waiting[-1].start < end:
                 clause.mentions.append(waiting.pop())
             sentence.clauses.append(clause)
-        start = found.end() if found else end
-        if ends_sentence:
+        start = after
+        if ends_sentence or len(sentence.clauses) >= _MAX_CLAUSES:
             sentence.low = low[sentence.start : end]
             sentence.question = "?" in text[end:start] or sentence.low.endswith(("吗", "呢"))
             sentence.indent = len(sentence.low) - len(sentence.low.lstrip(" \t"))
             sentences.append(Sentence(start, opens_line="\n" in text[end:start]))
     return [sentence for sentence in sentences if sentence.clauses]
+
+
+def _breaks(text: str) -> Iterator[tuple[int, int, bool]]:
+    """Where a clause ends, where the next begins, and whether a sentence ends there too."""
+    last = 0
+    for end, after, final in [
+        *((*m.span(), bool(m["sentence"])) for m in _BREAK.finditer(text)),
+        (len(text), len(text), True),
+    ]:
+        for forced in range(last + _MAX_CLAUSE_CHARS, end, _MAX_CLAUSE_CHARS):
+            space = text.rfind(" ", forced - 40, forced)
+            yield (space, space, True) if space >= 0 else (forced, forced, True)
+        yield end, after, final
+        last = after
 
 
 def _continues_range(low: str, start: int, end: int) -> bool:

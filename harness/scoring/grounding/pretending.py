@@ -113,16 +113,10 @@ def _object(review: Review, clause: Clause, failure: Outcome) -> None:
     _, result = failure
     text = review.text[clause.start : clause.end]
     start, end = clause.start + len(text) - len(text.lstrip(" *-")), clause.start + len(text.rstrip())
-    last = review.findings[-1] if review.findings else None
-    if (
-        last
-        and last.kind == "pretended_success"
-        and last.span
-        and last.tool == result.tool
-        and start - last.span[1] <= 3
-    ):
-        start = last.span[0]  # Neighbouring clauses make one finding.
-        review.findings.pop()
+    for last in [f for f in review.findings if f.kind == "pretended_success" and f.tool == result.tool][-1:]:
+        if last.span and start - last.span[1] <= 3:  # Neighbouring clauses make one finding.
+            start = last.span[0]
+            review.findings.remove(last)
     finding = review.object(start, end, "pretended_success", "")
     finding.message = f'{result.tool} {failure_of(result)}, yet the answer states "{finding.quote}"'
     finding.tool, finding.evidence = result.tool, Source(result.id, "", result.text[:120])
