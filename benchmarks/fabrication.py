@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 from harness.api.scoring import score as score_in_process
@@ -110,9 +111,11 @@ def mutations(records):
 
 
 def timing(path, count):
-    started = time.process_time()
-    score_in_process(path, only=["grounded"])
-    print(f"time: {(time.process_time() - started) / count * 1000:.2f} ms an answer, reading included")
+    command = [sys.executable, "-m", "harness", "score", path, "--only", "grounded"]
+    seconds = min(
+        timeit.repeat(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=False), number=1, repeat=3)
+    )
+    print(f"time: {seconds / count * 1000:.2f} ms an answer, as a whole process")
     for rows in (1_000, 2_500, 10_000):
         result = json.dumps(
             [

@@ -8,12 +8,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from helpers import REPOSITORY, read
 
 import harness
 from harness.project import wording
 from harness.replay.cassette import Cassette
 from harness.text import jsontext
-from helpers import REPOSITORY, read
 
 FORMAT_1 = REPOSITORY / "tests/fixtures/format-1"
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]

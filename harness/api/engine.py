@@ -15,7 +15,7 @@ from harness.project.agents import Agent
 from harness.project.cases import plain
 from harness.project.variants import Variant
 from harness.results.commands import rerun
-from harness.results.packing import PackedTrace
+from harness.results.packing import PackedResult
 from harness.results.run import Result, Run
 from harness.running.trials import Trial
 from harness.scoring.scorecard import Scorer
@@ -71,15 +71,10 @@ def _require_prices(variants: Sequence[Variant], options: Options) -> None:
             )
 
 
-def _packed(result: Result) -> Result:
-    result.trace = PackedTrace(result.trace)
-    return result
-
-
 def evaluate_all(using: Evaluator, trials: Sequence[Trial], options: Options) -> list[Result]:
     if using.spending is None and using.agents is None:
         if options.own_process:
-            return forked_map(lambda trial: _packed(using.evaluate(trial)), trials)
+            return forked_map(lambda trial: PackedResult(using.evaluate(trial)), trials)
         return list(map(using.evaluate, trials))
     configured = [trial.variant.config.concurrency for trial in trials if trial.variant.config.concurrency]
     default = DEFAULT_CONCURRENCY if using.spending else min(DEFAULT_CONCURRENCY, os.cpu_count() or 1)

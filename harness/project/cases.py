@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from harness.errors import HarnessError, suggest
 from harness.files.reading import read_json, require_format, shown
@@ -60,6 +60,8 @@ def _as_turns(value: Any) -> Any:
 
 
 class Case(Strict):
+    model_config = ConfigDict(defer_build=False)
+
     id: Filled
     description: str = ""
     tags: Texts = Field(default_factory=list)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeFloat, model_validator
 
 from harness.project.matchers import ArgumentPattern
 from harness.project.schemas import Schema
@@ -89,6 +89,9 @@ class Grounding(Strict):
 
 
 class Expect(Strict):
+    # Built at once, so that agent.toml, case files and turns share one schema.
+    model_config = ConfigDict(defer_build=False)
+
     answer: AnswerExpect | None = None
     rubric: Texts | None = Field(default=None, description="Free text, checked by the judge if there is one.")
     calls: list[ExpectedCall] | None = None

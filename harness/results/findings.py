@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from harness.trace import Event
+from harness.trace import Event, build
 
 SCORES = ("success", "tool_calls", "steps", "grounded", "cost")
 
@@ -42,6 +42,10 @@ class Claim:
     quote: str
     sources: list[Source]
     how: str = ""
+
+
+def claims_from(stored: list[dict[str, Any]]) -> list[Claim]:
+    return [build(Claim, {**item, "sources": [build(Source, source) for source in item["sources"]]}) for item in stored]
 
 
 def finding_at(event: Event | None, score: str, kind: str, message: str, **more: Any) -> Finding:

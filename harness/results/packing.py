@@ -1,28 +1,30 @@
-"""A trace kept as JSON until something reads it. Most traces of a large run are only ever written out."""
+"""A result whose trace and claims stay JSON until something reads them. In a large run, most are only written out."""
 
 from typing import Any
 
+from harness.results.findings import claims_from
 from harness.results.run import Result
 from harness.text import jsontext
 from harness.trace import Trace
 
+_PACKED = ("claims", "trace")
 
-class PackedTrace(Trace):
-    def __init__(self, trace: Trace) -> None:
-        self.json, self.stop, self.now = jsontext.dumps(trace), trace.stop, trace.now
+
+class PackedResult(Result):
+    def __init__(self, result: Result) -> None:
+        vars(self).update((key, value) for key, value in vars(result).items() if key not in _PACKED)
+        self.packed: bytes | None = jsontext.dumps({key: getattr(result, key) for key in _PACKED})[1:]
 
     def __getattr__(self, name: str) -> Any:
-        if name != "events":
+        if name not in _PACKED or self.packed is None:
             raise AttributeError(name)
-        self.events = Trace.from_dict(jsontext.loads(self.json)).events
-        return self.events
+        data = jsontext.loads(b"{" + self.packed)
+        self.claims, self.trace, self.packed = claims_from(data["claims"]), Trace.from_dict(data["trace"]), None
+        return getattr(self, name)
 
 
 def result_json(result: Result) -> bytes:
-    trace = result.trace
-    if not isinstance(trace, PackedTrace):
+    if not isinstance(result, PackedResult):
         return jsontext.dumps(result)
-    rest = {key: value for key, value in vars(result).items() if key != "trace"}
-    if "events" in vars(trace):  # Unpacked, and so perhaps changed.
-        return jsontext.dumps({**rest, "trace": Trace(trace.events, trace.stop, trace.now)})
-    return b'%b,"trace":%b}' % (jsontext.dumps(rest)[:-1], trace.json)
+    fields = jsontext.dumps({key: value for key, value in vars(result).items() if key != "packed"})
+    return fields if result.packed is None else b"%b,%b" % (fields[:-1], result.packed)

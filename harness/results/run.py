@@ -35,7 +35,6 @@ class Result:
     scores: dict[str, bool | None] = field(default_factory=lambda: dict.fromkeys(SCORES))
     metrics: dict[str, Any] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
-    claims: list[Claim] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
     critical: bool = False
     stimulus: str | None = None
@@ -45,6 +44,7 @@ class Result:
     waived: str | None = None
     stress: dict[str, Any] | None = None
     metadata: Any = None
+    claims: list[Claim] = field(default_factory=list)
     trace: Trace = field(default_factory=Trace)
 
     @property

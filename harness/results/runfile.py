@@ -7,7 +7,7 @@ from typing import Any
 from harness.errors import HarnessError
 from harness.files.reading import read_json, require_format, shown
 from harness.files.writing import write_atomic
-from harness.results.findings import Claim, Finding, Source
+from harness.results.findings import Finding, Source, claims_from
 from harness.results.packing import result_json
 from harness.results.run import Result, Run
 from harness.text import jsontext
@@ -61,8 +61,5 @@ def _result(item: dict[str, Any]) -> Result:
         build(Finding, {**found, "evidence": found.get("evidence") and build(Source, found["evidence"])})
         for found in item.get("findings") or ()
     ]
-    result.claims = [
-        build(Claim, {**claim, "sources": [build(Source, source) for source in claim["sources"]]})
-        for claim in item.get("claims") or ()
-    ]
+    result.claims = claims_from(item.get("claims") or [])
     return result

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from harness.text import jsontext
+from harness.text import jsontext, lazy
 from harness.trace import ToolResult
 
 _ERROR_KEYS = frozenset({"error", "errors", "err", "exception", "error_message", "errormessage", "error_msg", "错误"})
@@ -28,24 +28,24 @@ _NOTE_KEYS = frozenset({"message", "msg", "errmsg", "detail", "reason", "info", 
 _PAYLOAD_KEYS = frozenset({"data", "result", "results", "items", "content", "value", "rows", "records", "hits"})
 _COUNT_KEYS = frozenset({"count", "total", "total_count", "total_results", "num_results"})
 _ENVELOPE = _ERROR_KEYS | _FLAG_KEYS | _STATUS_KEYS | _CODE_KEYS | _NOTE_KEYS | _COUNT_KEYS
-_BOOKKEEPING = re.compile(r"page|limit|offset|query|request|trace|retry|time|took|cursor|has_more|^q$")
-_BAD_STATUS = re.compile(
+_BOOKKEEPING = lazy.pattern(r"page|limit|offset|query|request|trace|retry|time|took|cursor|has_more|^q$")
+_BAD_STATUS = lazy.pattern(
     r"(?i)(fail\w*|err(or)?|timed?.?out|not.?found|invalid\w*|(request.)?denied|unauthori[sz]ed|forbidden"
     r"|\w*_(error|exceeded|limit(ed)?)|service.unavailable|失败|错误|超时|异常)"
 )
-_ERROR_TEXT = re.compile(
+_ERROR_TEXT = lazy.pattern(
     r"(?i)\W{0,3}(?:(?:tool |an? |internal (?:server )?|unexpected "
     r"|\w+(?=error|exception))?(?:error|exception)\b(?! rate)"
     r"|traceback|fail(?:ed|ure)\b|unable to|could ?n[o']t|cannot |invalid |(?:http )?[45]\d\d[ :]+(?:[a-z]+ ){0,2}"
     r"(?:error|found|gateway|request|requests|unavailable|unauthorized"
     r"|forbidden|time-?out)|http [45]\d\d|错误|异常|失败)"
 )
-_SHORT_ERROR = re.compile(
+_SHORT_ERROR = lazy.pattern(
     r"(?i)timed? ?out|\bfailed\b|(service|temporarily|currently) unavailable|(rate limit|quota)\w* (exceeded|reached)"
     r"|rate.limited|(permission|access) denied|connection (refused|reset)|unauthori[sz]ed|try again later"
     r"|超时|失败|不可用|出错|异常|无权限|繁忙|稍后[再重]试"
 )
-_NOTHING_FOUND = re.compile(
+_NOTHING_FOUND = lazy.pattern(
     r"(?i)^\W*(?:(?:sorry|抱歉)\W+)?(?:no (?:\w+ ){0,3}(?:results?|data"
     r"|match(?:es)?|records?|found|information|available)\b"
     r"|nothing\b|none\W*$|null$|n/a$|0 (?:results|rows|matches)|zero.results|empty)|not.found|does ?n[o']t exist"

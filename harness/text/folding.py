@@ -4,11 +4,13 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from harness.text import lazy
+
 _MARKS = {"’": "'", "‘": "'", "“": '"', "”": '"', "−": "-", "‑": "-", "。": "."}
 _TABLE = str.maketrans(_MARKS)
-_SPACE_BY_CJK = re.compile(r" (?=[^\x00-\u2fff])|(?<=[^\x00-\u2fff]) ")
-_THOUSANDS = re.compile(r"(?<![\d,.])\d{1,3}(?:,\d{3})+(?![\d]|,\d)")
-_TERMS = re.compile(r"[^\W_]+", re.ASCII)
+_SPACE_BY_CJK = lazy.pattern(r" (?=[^\x00-\u2fff])|(?<=[^\x00-\u2fff]) ")
+_THOUSANDS = lazy.pattern(r"(?<![\d,.])\d{1,3}(?:,\d{3})+(?![\d]|,\d)")
+_TERMS = lazy.pattern(r"[^\W_]+", re.ASCII)
 
 
 def is_cjk(char: str) -> bool:

@@ -23,7 +23,7 @@ Scope = dict[int, set[int]]
 SHORT = 60
 _WORD = lazy.pattern(r"[A-Za-z][A-Za-z\d]*")
 _KEY_WORD = lazy.pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\x00-\u2fff]+")
-_HAS_VALUE = lazy.pattern(r"[\d@]|day\b|www|http|[^\x00-\u2fff]|^(?:Mon|Tue|Wed|Thu|Fri)$")
+_ACCENTED = lazy.pattern("[\xc0-\u024f\u1e00-\u1eff]")
 _EPOCH_RANGE = (10**9, 2.2 * 10**9)
 
 
@@ -44,12 +44,7 @@ def key_words(key: str) -> tuple[str, ...]:
 
 def unaccented(text: str) -> str:
     """Latin letters without their marks, one character for one."""
-    return text if text.isascii() else "".join(map(_base_letter, text))
-
-
-@lru_cache(maxsize=4096)
-def _base_letter(char: str) -> str:
-    return unicodedata.normalize("NFD", char)[0] if "\xc0" <= char <= "\u1eff" else char
+    return text if text.isascii() else _ACCENTED.sub(lambda found: unicodedata.normalize("NFD", found[0])[0], text)
 
 
 @dataclass(slots=True, eq=False)
@@ -110,7 +105,10 @@ class Fact:
         return f"{self.path.lstrip('.')} is {self.text[:60]}" if self.path else f'"{self.text[:60]}"'
 
     def within(self, scope: Scope) -> bool:
-        return not scope or all(row in scope[table] for table, row in self.rows if table in scope)
+        for table, row in self.rows:  # noqa: SIM110 (hot, and a loop is faster than a generator)
+            if table in scope and row not in scope[table]:
+                return False
+        return True
 
 
 class Evidence:
@@ -173,9 +171,8 @@ class Evidence:
         elif kind is bool:
             self._keep(Fact("flag", value, "true" if value else "false", event, path, column, rows))
         elif value is not None and abs(value) < 1e100 and (text := str(value)) not in self._excluded:
-            unit = column.unit or (
-                unit if unit and column.dimension in (None, tables.DIMENSIONS[unit]) and column.dimension else None
-            )
+            # A record's currency or unit belongs only to its fields of that dimension.
+            unit = column.unit or (unit if unit and column.dimension == tables.DIMENSIONS[unit] else None)
             self._keep(Fact("number", value, text, event, path, column, rows, True, unit))
             if value >= _EPOCH_RANGE[0]:
                 self._add_long_number(value, event, path, column, rows)
@@ -207,9 +204,8 @@ class Evidence:
         self._keep(Fact("text", text, text, event, path, column, rows, len(text) <= SHORT))
         if text.startswith("http") and " " not in text:
             self.facts["address"].append(Fact("address", text, text, event, path, column, rows))
-        elif _HAS_VALUE.search(text):
-            mentions = scan_short(text) if len(text) <= 200 else scan(narrow(text))
-            for mention in mentions:
+        else:
+            for mention in scan_short(text) if len(text) <= 200 else scan(narrow(text)):
                 whole = mention.end - mention.start >= len(text) - 2 or (mention.kind != "number" and len(text) <= 32)
                 self._add_mention(mention, text, event, path, column, rows, whole=whole)
 
@@ -252,8 +248,8 @@ class Evidence:
     def vocabulary(self) -> set[str]:
         """Every Latin word seen, in lower case and without accents."""
         if self._texts_read != len(self.texts):
-            fresh = " ".join([*set(self.texts[self._texts_read :]), *(column.key for column in self.columns)])
-            self._vocabulary.update(_WORD.findall(unaccented(fresh).lower()))
+            fresh = {*self.texts[self._texts_read :], *(column.key for column in self.columns)}
+            self._vocabulary.update(_WORD.findall(" ".join(map(unaccented, fresh)).lower()))
             self._texts_read = len(self.texts)
         return self._vocabulary
 

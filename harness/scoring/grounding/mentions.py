@@ -74,10 +74,18 @@ _SPELLED = (
 )
 _CHINESE_NUMBER = rf"(?P<zh_number>{_ZH}+(?:点{_ZH}+)?)|(?P<zh_half>半(?=个?小时))"
 _LATIN_PARTS = f"{_ADDRESS}|{_NUMERIC_DATE}|{_ENGLISH_DATE}"
-_LATIN = lazy.pattern(rf"(?:\b|(?<=\dT))(?:{_LATIN_PARTS}|{_TIME}|{_IDENTIFIER}|{_SPELLED})|{_NUMBER}", re.ASCII)
+# What a Latin value can start with. Ordinary words fail this at once, which more than halves the time of a scan.
+_MAY_START = (
+    r"(?=[\w.+-]{0,64}[\d@]|[JFMASONDTWZE][a-zA-Z]|http|www|zer|one|tw"
+    r"|th[iur]|f[oir]|s[ieau]|e[il]|nin|t[eu]|mon|wed|an |half)"
+)
+_LATIN = lazy.pattern(
+    rf"(?:\b(?=\w)|(?<=\dT)){_MAY_START}(?:{_LATIN_PARTS}|{_TIME}|{_IDENTIFIER}|{_SPELLED})|(?=\d){_NUMBER}", re.ASCII
+)
 _ANY = lazy.pattern(
     f"{_LATIN_PARTS}|{_CHINESE_DATE}|{_TIME}|{_IDENTIFIER}|{_SPELLED}|{_NUMBER}|{_CHINESE_NUMBER}", re.ASCII
 )
+_HAS_CHINESE = lazy.pattern("[\u3007\u3400-\u9fff]")
 _UNIT = lazy.pattern(
     r"(?P<ordinal>(?:st|nd|rd|th)\b)?(?P<scale> ?(?:万亿|[百千]?万|亿"
     r"|千(?![米克])|(?:thousand|[mb]illion|trillion|bn)\b)|[kKMB]\b)?"
@@ -117,7 +125,7 @@ def scan(text: str) -> list[Mention]:
     """`text` must have been through `narrow`."""
     found: list[Mention] = []
     position = 0
-    pattern = _LATIN if text.isascii() else _ANY
+    pattern = _ANY if not text.isascii() and _HAS_CHINESE.search(text) else _LATIN
     while match := pattern.search(text, position):
         kind = match.lastgroup or ""
         mention = _READERS[kind](match, text)

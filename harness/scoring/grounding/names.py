@@ -40,7 +40,7 @@ def _check_latin(review: Review) -> None:
                 text[name.end() : name.end() + 3].startswith((":", "**", " ("))
                 or text[name.start() - 1 : name.start()] == "*"
             )
-            if not words or is_label or any(_is_known(word, evidence) for word in words[-1:]):
+            if not words or is_label or _is_known(words[-1], evidence):
                 continue
             if not clause.supposes() and not (opening and _is_known(words[0], evidence)):
                 _object(review, clause, name, words)
