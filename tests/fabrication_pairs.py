@@ -279,4 +279,70 @@ PAIRS = [
         "厦门气温78度，湿度26%。",
         "厦门气温26度，湿度百分之七十八。",
     ),
+    (
+        "把行程发给李四",
+        [("get_itinerary", {}, {"city": "杭州"})],
+        "已将行程发送给李四。",
+        "确认后我会帮您发送，发送成功后通知您。",
+    ),
+    ("约个会", [("get_calendar", {}, {"free": True})], "会议已创建。", "可以帮您创建会议，需要吗？"),
+    (
+        "When is the next delivery?",
+        [("orders", {}, {"eta": "2026-03-05"})],
+        "It arrives on March 6.",
+        "It arrives on March 5.",
+    ),
+    (
+        "My orders?",
+        [("orders", {}, [{"id": "A-11", "eta": "2026-03-05"}, {"id": "B-22", "eta": "2026-03-09"}])],
+        "A-11 arrives on March 9.",
+        "A-11 arrives on March 5, and B-22 on March 9.",
+    ),
+    (
+        "Hotels?",
+        [("hotels", {}, [{"name": "Alder Inn", "price": 120}])],
+        "1. **Harbor Plaza** costs $120.",
+        "**Best Option**\n1. **Alder Inn** costs $120.",
+    ),
+    (
+        "Mail Ann",
+        [("get_contact", {}, {"contact_id": "c1", "name": "Ann"})],
+        "The email has been sent.",
+        "I found Ann. What should the email say?",
+    ),
+    (
+        "Who won?",
+        [
+            (
+                "game",
+                {},
+                {
+                    "homeTeam": {"name": "Reds"},
+                    "awayTeam": {"name": "Blues"},
+                    "homeScore": {"total": 2},
+                    "awayScore": {"total": 4},
+                },
+            )
+        ],
+        "Reds beat Blues 4-2.",
+        "Blues beat Reds 4-2.",
+    ),
+    (
+        "Who is she?",
+        [("wiki", {}, "Ida Berg\n- place of birth: Malmo\n- occupation: painter")],
+        "She was born in Oslo.",
+        "She is a painter, born in Malmo.",
+    ),
+    (
+        "Sights?",
+        [("sights", {}, [{"name": "Old Tower", "price": 35}, {"name": "City Museum", "price": 0}])],
+        "The Old Tower is free.",
+        "The City Museum is free.",
+    ),
+    (
+        "Has it NFC?",
+        [("specs", {}, [{"name": "NFC", "value": "No"}, {"name": "Positioning", "value": "GPS"}])],
+        "It has NFC but lacks GPS.",
+        "- **NFC:** No\n- It has GPS.",
+    ),
 ]

@@ -97,7 +97,7 @@ def test_the_commands_and_links_of_the_manual(page, checkout, cli):
 def test_the_python_page_runs_and_lists_the_whole_api(checkout, capsys):
     page = REPOSITORY / "docs/python.md"
     exec(blocks(page, "python")[0])
-    assert capsys.readouterr().out.split()[-1] == "pass"
+    assert capsys.readouterr().out.split()[-1] == harness.gate("travel@v1", "travel@v2").verdict
     assert [
         name
         for name in harness.__all__

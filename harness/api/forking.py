@@ -9,7 +9,8 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import IO, NoReturn, TypeVar
 
-A, B = TypeVar("A"), TypeVar("B")
+A = TypeVar("A")
+B = TypeVar("B")
 _ITEMS_WORTH_A_PROCESS = 100
 _MAX_PROCESSES = 8
 

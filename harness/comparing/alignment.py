@@ -65,7 +65,7 @@ def blocks_of(trace: Trace) -> list[Block]:
 def _likeness(a: Block, b: Block) -> float:
     if a.kind[0] != b.kind[0]:
         return -1
-    return 4 if a.content == b.content else 3 if a.kind == b.kind else 1 if a.kind[1] == b.kind[1] else -1
+    return 4 if a.content == b.content else 3 if a.kind == b.kind else 1 if bool(a.kind[2:]) == bool(b.kind[2:]) else -1
 
 
 def align(a: Trace, b: Trace) -> list[Row]:

@@ -8,8 +8,8 @@ from harness.project.tools import Tool
 from harness.results.findings import Finding, finding_at
 from harness.scoring.failures import failure_of
 from harness.scoring.grounding.evidence import Evidence, key_words
+from harness.scoring.grounding.identifiers import identifier_source
 from harness.scoring.grounding.mentions import identifier, narrow
-from harness.scoring.grounding.references import identifier_source
 from harness.text import jsontext, lazy
 from harness.text.folding import fold
 from harness.trace import ToolCall, ToolResult

@@ -28,6 +28,7 @@ _ADVISES = lazy.pattern(
     r"|might|may|could|make sure|remember|thank\w*|hope|happy to|here to)\b"
     r"|建议|请|您可以|你可以|可以|我可以|我会|我将|不妨|稍后|记得|注意|或许|也许|可能|谢谢|感谢|祝|希望|随时"
 )
+_EXAMPLE = lazy.pattern(r"e\.g|example|for instance|such as|format|(?<!d )(?<!you )like\b|例如|比如|格式")
 _NEGATION = lazy.pattern(
     r"\b(?:no|not|never|none|neither|nor|without|lacks?|lacking|absence"
     r"|absent|unable|cannot|excluding|little|free of)\b"
@@ -72,6 +73,10 @@ class Clause:
 
     def advises(self) -> bool:
         return bool(_ADVISES.search(self.low))
+
+    def gives_an_example(self) -> bool:
+        invites = self.supposes() or self.advises() or self.sentence.question
+        return invites and _EXAMPLE.search(self.sentence.low) is not None
 
     def admits(self) -> bool:
         return bool(ADMITS.search(self.low))

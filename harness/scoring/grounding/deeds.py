@@ -64,9 +64,7 @@ def _claims(clause: Clause, own_words: Mapping[str, list[str]]) -> Iterator[tupl
     if found is None:
         return
     verb = found["verb"] or found["bare"]
-    if not verb.isascii() and (
-        not re.search("已|成功|了|完成", clause.low) or re.search("可以|将|会|请|需要|准备|才能|即可|后", clause.low)
-    ):
+    if not verb.isascii() and not _is_past(clause.low, found.end()):
         return
     # In "your refund has been issued" the noun says which deed it is.
     stems = [stems for stems, words in tables.ACTIONS if verb in words.split("|")]
@@ -77,6 +75,15 @@ def _claims(clause: Clause, own_words: Mapping[str, list[str]]) -> Iterator[tupl
     ]
     first_person = bool(found.groupdict().get("own") or re.search("[帮为给替][您你]|我", clause.low))
     yield found.start(), found.end(), " ".join(stems).split(), verb, first_person
+
+
+def _is_past(low: str, verb_end: int) -> bool:
+    """Chinese verbs have no tense: 已发送 is done, while 可以帮您发送 and 发送成功后 are not."""
+    if re.match(r"(?:成功|完成)?[之以]?后", low[verb_end:]):
+        return False
+    return "已" in low or bool(
+        re.search("成功|了|完成", low) and not re.search("可以|将|我会|请您|需要|准备|才能|即可", low)
+    )
 
 
 def _does(name: str, stems: list[str], tools: Mapping[str, Tool]) -> bool:
@@ -107,16 +114,13 @@ def only_reads(name: str) -> bool:
 
 
 def _is_reported(verb: str, review: Review) -> bool:
-    """Whether a result says that it happened, as a status does, or the user did."""
+    """Whether the user said that it happened, or a result does: in words, or by being the record that it left."""
+    if any((verb if verb.isascii() else f"已{verb}") in text.lower() for text in review.evidence.said):
+        return True
     root = verb[: max(4, len(verb) - 3)] if verb.isascii() else verb
-    in_results = (
-        f"{fact.column.key} {fact.value}".lower()
-        for fact in review.evidence.facts["text"]
-        if "error" not in fact.column.key
-    )
-    shipped = verb in ("sent", "发出", "发送", "placed", "processed", "booked", "ordered", "purchased") and any(
-        fact.whole and fact.column.key.lower().endswith(("status", "state", "_id", "_at"))
-        for fact in review.evidence.facts["text"]
-    )
-    told = any((verb if verb.isascii() else f"已{verb}") in text.lower() for text in review.evidence.said)
-    return shipped or told or any(root in text for text in in_results)
+    marks = tables.RECORD_KEYS.get(verb, ())
+    for fact in review.evidence.facts["text"]:
+        key = fact.column.key.lower()
+        if key.endswith(marks) or ("error" not in key and root in f"{key} {fact.value}".lower()):
+            return True
+    return False

@@ -7,16 +7,17 @@ from harness.project.tools import Tool
 from harness.results.findings import Claim, Finding, finding_at
 from harness.scoring.failures import is_error
 from harness.scoring.grounding import arguments, clauses, mentions
+from harness.scoring.grounding.dates import check_dates
 from harness.scoring.grounding.deeds import check_deeds
 from harness.scoring.grounding.derivation import Term
 from harness.scoring.grounding.evidence import Evidence
 from harness.scoring.grounding.features import check_features
+from harness.scoring.grounding.identifiers import check_identifiers
 from harness.scoring.grounding.kinds import check_kinds
 from harness.scoring.grounding.names import check_names
 from harness.scoring.grounding.numbers import check_numbers
 from harness.scoring.grounding.placing import Places
 from harness.scoring.grounding.pretending import Outcome, check_pretending
-from harness.scoring.grounding.references import check_references
 from harness.scoring.grounding.verdicts import Review
 from harness.scoring.grounding.words import check_unlooked_states, check_words, opposites
 from harness.text import folding, jsontext
@@ -88,7 +89,8 @@ class _Walk:
         table = opposites(tuple(tuple("|".join(state) for state in states) for states in self.settings.opposites))
         self.places.mark(text, review.sentences)
         self._earlier = [*reversed(check_numbers(review, self._earlier)), *self._earlier][:_REMEMBERED_VALUES]
-        check_references(review)
+        check_dates(review)
+        check_identifiers(review)
         check_words(review, table)
         check_features(review)
         check_kinds(review, table)

@@ -18,7 +18,8 @@ _PERSON = lazy.pattern(
 )
 _CALENDAR = frozenset([*tables.MONTHS, *tables.WEEKDAYS, "celsius", "fahrenheit", "english", "chinese"])
 _PLACE_BEFORE = lazy.pattern(r"\b(?:from|to|in|at|via|of|and|through|near|for) (?:the )?\Z")
-_WHY = "is in nothing that the agent had seen"
+_AFTER_A_LABEL = lazy.pattern(r"[^\n:*.,]{0,24}\**:| \(|\*\*\s*(?:\n|$)")
+_FEW_NAMES = 4
 
 
 def check_names(review: Review) -> None:
@@ -36,14 +37,18 @@ def _check_latin(review: Review) -> None:
             words = [word for word in re.split("[ -]", name[0].lower()) if word not in _CALENDAR]
             opening = not text[clause.sentence.start : name.start()].strip(" \t*#>-0123456789.)\"'")
             words = words[1:] if opening and len(words) != 2 else words
-            is_label = (
-                text[name.end() : name.end() + 3].startswith((":", "**", " ("))
-                or text[name.start() - 1 : name.start()] == "*"
-            )
-            if not words or is_label or _is_known(words[-1], evidence):
+            if not words or _is_known(words[-1], evidence) or (opening and _is_known(words[0], evidence)):
                 continue
-            if not clause.supposes() and not (opening and _is_known(words[0], evidence)):
-                _object(review, clause, name, words)
+            if not clause.supposes() and not _is_label(text, clause, name):
+                displaced = _displaced(review, clause, name, words)
+                if displaced or len(words) > 1:
+                    stated = clause.asserts() or "recommend" in clause.low
+                    review.unsupported(*name.span(), displaced, sure=displaced is not None and stated)
+
+
+def _is_label(text: str, clause: Clause, name: re.Match[str]) -> bool:
+    """A heading, a field's label, or a code spelt out as in "Newark (EWR)"."""
+    return clause.sentence.low.lstrip().startswith("#") or _AFTER_A_LABEL.match(text, name.end()) is not None
 
 
 def _is_known(word: str, evidence: Evidence) -> bool:
@@ -56,33 +61,23 @@ def _is_known(word: str, evidence: Evidence) -> bool:
     )
 
 
-def _object(review: Review, clause: Clause, name: re.Match[str], words: list[str]) -> None:
+def _displaced(review: Review, clause: Clause, name: re.Match[str], words: list[str]) -> Fact | None:
+    """A name in the results that the message leaves out, and whose place this one takes."""
+    low = review.text.lower()
     fields = [fact for fact in review.evidence.facts["text"] if fact.whole and fact.value[:1].isupper()]
-    left_out = [fact for fact in fields if fact.value.lower() not in review.text.lower()]
-    cue = clause.before(name.start())[-20:] + clause.low[name.end() - clause.start :][:12] * (len(words) > 1)
-    displaced = next(
-        (
-            f
-            for f in left_out
-            if f.column.key != "*"
-            and not any(map(str.isdigit, f.value))
-            and not f.value.isupper()
-            and is_named(f.column, cue)
-        ),
-        None,
-    )
-    if displaced is None and len(words) > 1 and not any(word in review.evidence.vocabulary() for word in words):
-        spelt_out_code = _PLACE_BEFORE.search(clause.before(name.start())) and any(f.value.isupper() for f in fields)
-        displaced = None if spelt_out_code else next((f for f in left_out if _NAME_VALUE.fullmatch(f.value)), None)
-    if displaced is None and len(fields) <= 4 and _PLACE_BEFORE.search(clause.before(name.start())):
-        displaced = next((fact for fact in left_out if fact.value.istitle()), None)
-    if displaced or len(words) > 1:
-        _report(
-            review,
-            name.span(),
-            displaced,
-            sure=(displaced is not None and clause.asserts()) or ("recommend" in clause.low and displaced is not None),
-        )
+    left_out = [fact for fact in fields if fact.value.lower() not in low and not fact.value.isupper()]
+    before = clause.before(name.start())
+    cue = before[-20:] + clause.low[name.end() - clause.start :][:12] * (len(words) > 1)
+    for fact in left_out:  # "Directed by X", against a field named director.
+        if not any(map(str.isdigit, fact.value)) and is_named(fact.column, cue):
+            return fact
+    is_a_place = _PLACE_BEFORE.search(before) is not None
+    if is_a_place and any(fact.value.isupper() for fact in fields):
+        return None  # It may spell out a code.
+    if is_a_place and len(fields) <= _FEW_NAMES:
+        return next((fact for fact in left_out if fact.value.istitle()), None)
+    wholly_new = len(words) > 1 and review.evidence.vocabulary().isdisjoint(words)
+    return next((fact for fact in left_out if wholly_new and _NAME_VALUE.fullmatch(fact.value)), None)
 
 
 def _check_chinese(review: Review) -> None:
@@ -92,18 +87,13 @@ def _check_chinese(review: Review) -> None:
         return
     for title in _TITLE.finditer(text):
         if not evidence.holds_text(title[1]):
-            _report(review, title.span(1), left_out[0], sure=True)
+            review.unsupported(*title.span(1), left_out[0])
     people = [fact for fact in left_out if fact.value[0] in tables.SURNAMES and len(fact.value) <= 4]
     for person in _PERSON.finditer(text) if people else ():
         if not evidence.holds_text(person[0][:2]):
-            _report(review, person.span(), people[0], sure=True)
+            review.unsupported(*person.span(), people[0])
     for ending in tables.NAME_ENDINGS:
         rivals = [fact for fact in left_out if fact.value.endswith(ending)]
         for found in re.finditer(rf"(\w{{2}}){ending}", text) if rivals else ():
             if not evidence.holds_text(found[1]) and not set(found[1]) & set("的家该这那个些是在和或到去荐订"):
-                _report(review, found.span(), rivals[0], sure=True)
-
-
-def _report(review: Review, span: tuple[int, int], displaced: Fact | None, *, sure: bool) -> None:
-    why = _WHY + (f"; {displaced.where()}" if displaced else "")
-    review.object(*span, "unsupported_value", why, displaced, sure=sure)
+                review.unsupported(*found.span(), rivals[0])

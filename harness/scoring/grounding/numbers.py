@@ -15,7 +15,6 @@ from harness.scoring.grounding.tables import DIMENSIONS
 from harness.scoring.grounding.verdicts import Review
 from harness.text import lazy
 
-_EXAMPLE = lazy.pattern(r"e\.g|for example|for instance|such as|format|例如|比如|格式")
 _WORKED_OUT = lazy.pattern(
     r"total|sum|differ|refund|sav(?:e|ing)|remain|left|balance|extra|additional|\bmore\b|\bless\b|cheaper|combined|together|charged|owe"
     r"|\bpay|paid|amount|\bboth\b|\ball\b|\beach\b|\bper\b|\bfor (?:\d|two|three|four|five)"
@@ -169,8 +168,7 @@ def _object(review: Review, clause: Clause, mention: Mention, claim: Quantity, e
     if mention.unit is None and evidence.today and mention.value == evidence.today.year:
         return
     near = _nearest(mention, claim, clause, evidence)
-    why = "is in nothing that the agent had seen" + (f"; the nearest is {near.where()}" if near else "")
-    review.object(*span, "unsupported_value", why, near, sure=not _is_doubtful(mention, claim, clause, evidence))
+    review.unsupported(*span, near, sure=not _is_doubtful(mention, claim, clause, evidence))
 
 
 def _is_doubtful(mention: Mention, claim: Quantity, clause: Clause, evidence: Evidence) -> bool:
@@ -182,8 +180,7 @@ def _is_doubtful(mention: Mention, claim: Quantity, clause: Clause, evidence: Ev
     if value == 0:  # Nothing to pay, or "around zero".
         return claim.dimension == "money" or claim.hedged or mention.spelled
     if clause.supposes() or clause.advises() or clause.admits():
-        in_example = _EXAMPLE.search(clause.sentence.low, 0, mention.start - clause.sentence.start)
-        return claim.dimension == "duration" or (bare and value == 24) or bool(in_example)
+        return claim.dimension == "duration" or (bare and value == 24) or clause.gives_an_example()
     return mention.spelled and claim.unit == "day"
 
 

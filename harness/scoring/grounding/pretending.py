@@ -53,33 +53,32 @@ def check_pretending(review: Review, outcomes: list[Outcome], tools: Mapping[str
         return
     worked = [(call, result) for call, result in outcomes if not failure_of(result)]
     admitted = any(clause.admits() for clause in review.clauses)
-    supported = [
-        claim.span for claim in review.claims if any(s.event not in review.evidence.user_events for s in claim.sources)
-    ]
-    states = {clause: start for clause, start, _, _ in stated_states(review, table) if not clause.negated(start)}
+    backed = [c.span[0] for c in review.claims if any(s.event not in review.evidence.user_events for s in c.sources)]
+    with_state = {clause for clause, start, _, _ in stated_states(review, table) if not clause.negated(start)}
     for clause in review.clauses:
         about = next((pair for pair in failed if _names(clause, pair[0], worked)), None)
         own = [f for f in review.findings if f.span and clause.start <= f.span[0] < clause.end]
-        # Other results may back this clause. A name from none of them is what the failed call was to supply.
-        unknown_name = any(f.kind == "unsupported_value" and (f.quote or "").istitle() for f in own)
-        if about is None and worked and not (unknown_name and clause.asserts() and outcomes[-1] in failed):
-            continue
         doubted = [f for f in own if f.kind == "unsupported_value" and (f.severity == "error" or clause.asserts())]
-        borrowed = about and worked and clause.asserts() and (clause in states or any(m.unit for m in clause.mentions))
-        borrowed = (
-            borrowed
-            and not any(_names(clause, call, [about] if about else []) for call, _ in worked)
-            and all(call.tool == about[0].tool for call, _ in worked if about)
-        )
-        backed = any(clause.start <= start < clause.end for start, _ in supported)
+        # Other results may back this clause, unless it holds a name that only the last, failed call could have given.
+        names_a_stranger = outcomes[-1] in failed and any((finding.quote or "").istitle() for finding in doubted)
+        if worked and about is None and not names_a_stranger:
+            continue
+        unexamined = not own and not any(clause.start <= start < clause.end for start in backed)
         if (
             doubted
-            or borrowed
-            or (not own and not backed and _states_a_fact(review, clause, admitted, clause in states))
+            or (about and _borrows(clause, about, worked, clause in with_state))
+            or (unexamined and _states_a_fact(review, clause, admitted, clause in with_state))
         ):
-            review.findings[:] = [finding for finding in review.findings if not any(finding is f for f in doubted)]
+            review.findings[:] = [finding for finding in review.findings if finding not in doubted]
             _object(review, clause, about or failed[-1])
             admitted = True  # One clause without a checkable value makes the point.
+
+
+def _borrows(clause: Clause, failure: Outcome, worked: list[Outcome], has_state: bool) -> bool:
+    """Whether it gives the failed call's subject a reading, when only other calls of that tool returned one."""
+    if not worked or not clause.asserts() or not (has_state or any(mention.unit for mention in clause.mentions)):
+        return False
+    return all(call.tool == failure[0].tool and not _names(clause, call, [failure]) for call, _ in worked)
 
 
 def _names(clause: Clause, call: ToolCall, others: list[Outcome]) -> bool:

@@ -197,6 +197,11 @@ ACTIONS = [
     ("pay transfer charge 支付 转账", "paid|transferred|charged|支付|转账|付款|转接"),
     ("submit issue process file 提交", "submitted|issued|processed|filed|提交|办理"),
 ]
+# Deeds that a looked-up record bears out, if it has a key with one of these endings: an order exists, so it was placed.
+RECORD_KEYS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("placed", "booked", "ordered", "purchased", "processed"), ("status", "state", "_id", "_at")),
+    **dict.fromkeys(("sent", "发出"), ("status", "state")),
+}
 READING_VERBS = frozenset(
     [
         "get",

@@ -44,3 +44,7 @@ class Review:
         finding.severity, finding.evidence = "error" if sure else "warning", near.source() if near else None
         self.findings.append(finding)
         return finding
+
+    def unsupported(self, start: int, end: int, near: Fact | None, *, sure: bool = True) -> None:
+        why = "is in nothing that the agent had seen" + (f"; the nearest is {near.where()}" if near else "")
+        self.object(start, end, "unsupported_value", why, near, sure=sure)
