@@ -4,6 +4,7 @@ Install with the `hypothesis` extra.
 """
 
 from collections.abc import Sequence
+from random import Random
 from typing import Any
 
 from hypothesis import strategies as st
@@ -28,6 +29,6 @@ def faults(result: Any, kinds: Sequence[str] = FAULTS) -> st.SearchStrategy[Vari
     """
     results = result if isinstance(result, st.SearchStrategy) else st.just(result)
     made = st.builds(
-        vary, st.sampled_from(kinds), results.map(lambda value: [{"returns": value}]), st.randoms(use_true_random=True)
+        vary, st.sampled_from(kinds), results.map(lambda value: [{"returns": value}]), st.integers(0).map(Random)
     )
     return made.filter(bool)  # type: ignore[return-value]

@@ -105,6 +105,9 @@ def test_confirm_convicts_a_real_break_however_much_improved_and_is_replayed(pro
     assert gate(cli, "bot@v1", "bot@v2", "--confirm")[0] == "regressed"
     assert len(project.model.requests) - before == 6 * 2 + 6 * 1
     assert (gate(cli)[0], len(project.model.requests) - before) == ("regressed", 18)
+    write(project.cassettes("v2/confirm/*")[0], "{")
+    verdict, _, text = gate(cli)
+    assert (verdict, "A confirmation of towna is not used: the recording is unreadable" in text) == ("regressed", True)
     project.prompt("v1", "Something else.")
     harness.run("bot@v1", record="missing")
     assert gate(cli)[0] == "pass"

@@ -121,3 +121,15 @@ def test_prune_keeps_what_a_living_case_may_need(project, cli):
     ) == ([5, 4, 12], everything)
     cli("prune", "--delete")
     assert [path.name[:5] for path in project.cassettes("**/*.json")] == ["towna"] * 5
+
+
+def test_a_replay_spread_over_processes_equals_one_in_a_single_process(project):
+    project.cases(*cities(200))
+    project.prompt("v1", "BREAK Townbjj")
+    harness.run(record="all")
+    harness.run().save("single.json")
+    command = [sys.executable, "-m", "harness", "run", "--out", "spread.json"]
+    assert subprocess.run(command, check=False).returncode == 1
+    assert read("spread.json") == read("single.json")
+    project.cases(*cities(199), {**cities(200)[-1], "expect": {"answer": {"check": "gone.py:check"}}})
+    assert subprocess.run(command, check=False).returncode == 2

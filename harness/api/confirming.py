@@ -64,8 +64,8 @@ class Repeats:
             using.checks = {self._new.variant.agent: self._new.variant.folder} if self._old.commit else {}
             return [result for result in evaluate_all(using, trials, options) if result.incomplete]
 
-    def tallies(self) -> dict[str, Tally]:
-        """From the recordings in the working tree. A round counts only when both of its sides are there."""
+    def tallies(self, notes: list[str]) -> dict[str, Tally]:
+        """From the recordings in the working tree. A round counts only when both of its sides can be read."""
         if not (self._old.variant and self._new.variant):
             return {}
         reader = base_reader(self._new.variant.agent, self._new)
@@ -75,7 +75,9 @@ class Repeats:
             for number in range(MOST_TRIALS):
                 trials = [self._trial(side, pair, number) for side in (self._old, self._new)]
                 if all(os.path.exists(trial.path) for trial in trials):
-                    rounds.append(verdicts([reader.evaluate(trial) for trial in trials]))
+                    results = [reader.evaluate(trial) for trial in trials]
+                    rounds.append(verdicts(results))
+                    notes += [f"A confirmation of {r.case} is not used: {r.reason}" for r in results if r.incomplete]
             whole = [outcomes for outcomes in rounds if None not in outcomes]
             if counts := tally([a for a, _ in whole], [b for _, b in whole]):
                 found[pair.case] = counts

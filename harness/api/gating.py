@@ -89,11 +89,12 @@ def _decide(
     failed: list[Result] = []
     if old:
         terms.a_is_todays = old.variant is not None and old.commit is None
-        repeats = Repeats(old, new, broken := [p for p in unwaived(comparison, waivers)[0] if p.change == "broke"])
+        broken = [pair for pair in unwaived(comparison, waivers)[0] if pair.change == "broke"]
+        repeats = Repeats(old, new, broken)
         if confirm and broken:
             budget = confirm.budget or settings.confirm_budget or confirmation.default_budget(len(comparison.compared))
             failed = repeats.record(settings, budget, request.options, confirm.announce)
-        terms.confirmation = confirmation.settle(repeats.tallies(), settings)
+        terms.confirmation = confirmation.settle(repeats.tallies(comparison.notes), settings)
         if repeat and terms.confirmation.trials:
             terms.repeat = f"{repeat} --budget {max(2 * settings.confirm_trials * len(broken), 12)}"
     decision = decide(comparison, terms)
@@ -115,7 +116,19 @@ def _waivers_in_force(old: Side | None, new: Side, comparison: Comparison, reque
         return waivers
     # A waiver that the base already had, for a case that passed there, has outlived its reason.
     passing = {pair.case for pair in comparison.pairs if pair.a and all(result.status == "passed" for result in pair.a)}
-    return [w for w in waivers if not (w.kind == "failure" and w.name in passing and w in old.agent.waivers)]
+    spent = [
+        waiver
+        for waiver in waivers
+        if waiver.name in passing
+        and waiver in old.agent.waivers
+        and waiver.covers("failure", waiver.name, comparison.a_variant["name"])
+    ]
+    comparison.notes += [
+        f"The waiver for {w.name} is spent, as the case passes at the base. "
+        "Remove it, or accept anew with a new reason."
+        for w in spent
+    ]
+    return [waiver for waiver in waivers if waiver not in spent]
 
 
 def drift(labels: Sequence[str], request: Request) -> GateResult:

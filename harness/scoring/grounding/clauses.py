@@ -71,8 +71,8 @@ class Clause:
         asks = sentence.question and self is sentence.clauses[-1]
         return asks or bool(_SUPPOSES.search(sentence.low, 0, self.end - sentence.start))
 
-    def advises(self) -> bool:
-        return bool(_ADVISES.search(self.low))
+    def advises(self, apart_from: str = "") -> bool:
+        return bool(_ADVISES.search(self.low.replace(apart_from, "")))
 
     def gives_an_example(self) -> bool:
         invites = self.supposes() or self.advises() or self.sentence.question

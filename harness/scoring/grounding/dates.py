@@ -18,6 +18,7 @@ RELATIVE_DAY = lazy.pattern(
     r"|[今明后昨前][天晚早日年]|[下本这上]个?[周月]|周[一二三四五六日末]|星期|\d+号|天后"
 )
 _ZONE = lazy.pattern(r"\b(?:[a-z]{1,2}[sd]t|[ecpm]e?t|utc|gmt|local)\b|时间")
+_UNTIL = lazy.pattern(r"\.? ?(?:-|—|~|to|until|till|through|and|到|至) ?")
 _SIDE_BY_SIDE = lazy.pattern(r"[ ,，(]{0,3}(?:the )?")
 
 
@@ -120,13 +121,22 @@ def _check_time(review: Review, clause: Clause, mention: Mention) -> None:
     evidence, span = review.evidence, (mention.start, mention.end)
     times = evidence.facts["time"]
     found = [fact for fact in times if any(minutes in _readings(fact) for minutes in mention.value)]
-    placed = [fact for fact in found if in_place(fact, mention, clause, evidence)]
+    # In "open from 9 to 5", the word "open" names only the first time.
+    ends_a_span = any(
+        other.kind == "time" and _UNTIL.fullmatch(review.text, other.end, mention.start) for other in clause.mentions
+    )
+    placed = [f for f in found if (f.within(clause.scope) if ends_a_span else in_place(f, mention, clause, evidence))]
     if placed:
         review.support(*span, placed[-1:])
         return
     if found:
         object_misplaced(review, clause, mention, found[-1], sure=not clause.supposes())
         return
+    hour, minute = divmod(mention.value[0], 60)
+    if not minute and any(
+        f.event in evidence.user_events and not f.unit for f in evidence.numbers_between(hour % 12, hour % 12)
+    ):
+        return  # The user's own "at 5".
     spans = [fact for fact in evidence.facts["number"] if fact.dimension == "duration"][-6:]
     for start in times[-6:]:
         for length in spans:

@@ -78,6 +78,9 @@ def _candidates(
         yield from _counts(evidence)
     if claim.dimension == "duration":
         yield from _durations(claim, evidence)
+    if claim.averaged:
+        for size in range(2, min(len(alike), MAX_FACTOR) + 1):
+            yield _made(sum(term.value for term in alike[:size]) / size, "the mean", *alike[:size])
     for one, other in combinations(alike, 2):
         yield _made(one.value + other.value, "{} + {}", one, other)
         yield _made(abs(one.value - other.value), "the difference of {} and {}", one, other)

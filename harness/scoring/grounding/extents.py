@@ -11,17 +11,17 @@ from harness.scoring.grounding.quantities import Quantity
 from harness.scoring.grounding.verdicts import Review
 from harness.text import lazy
 
-_FILLER = r"(?:[a-z'-]+ ){0,5}[~$€£¥]?\Z"
+_FILLER = r"(?:[a-z][a-z\d'-]* ){0,5}[~$€£¥]?\Z"
 _MOST = lazy.pattern(
     r"\b(?:high(?:est)?|max(?:imum)?|peak\w*|up to|as high as|warmest"
     rf"|hottest|strongest|largest|most expensive)\b:? {_FILLER}"
-    r"|最[高大多贵][^\d]{0,6}\Z"
+    r"|最[高大多贵](?:[a-z]\d+|\D){0,10}\Z"
 )
 _LEAST = lazy.pattern(
     r"\b(?:low(?:est)?|min(?:imum)?|as low as|coldest|coolest|smallest|cheapest"
-    rf"|bottom\w*)\b:? {_FILLER}|最(?:[低小少]|便宜)[^\d]{{0,6}}\Z"
+    rf"|bottom\w*)\b:? {_FILLER}|最(?:[低小少]|便宜)(?:[a-z]\d+|\D){{0,10}}\Z"
 )
-_THE_MOST = lazy.pattern(r"\b(?:the|its) (?:\w+est|maximum|minimum|peak)\b")
+_THE_MOST = lazy.pattern(r"\b(?:the|its) (?:\w+est|maximum|minimum|peak)\b|最.{1,2}的")
 _RANGE = lazy.pattern(r"\b(?:rang\w+|between|var(?:y|ies|ying)|fluctuat\w+)\b|之间|范围|介于")
 _LINK = lazy.pattern(r"[^\d]{0,30}?(?:\bto\b|\band\b|-|~|到|至)[^\d]{0,30}")
 # A claim about part of the rows that names no row cannot be held to all of them.
@@ -44,10 +44,14 @@ def check_extent(review: Review, clause: Clause, mention: Mention, claim: Quanti
     if not side or clause.supposes() or mention.ordinal or any(map(is_year, placed)):
         return False
     # In "the highest was 9 on Friday", the day says where the top is, not which rows it is the top of.
-    located = _THE_MOST.search(clause.before(mention.start)) and all(
-        anchor.start > mention.start for anchor in clause.anchors
+    superlative = _THE_MOST.search(_lead_in(clause, mention))
+    anchors = [anchor for part in _clauses_up_to(clause) for anchor in part.anchors]
+    located = (
+        superlative
+        and anchors
+        and min(a.start for a in anchors) > _clauses_up_to(clause)[0].start + superlative.start()
     )
-    own_table = placed[0].rows[-1][0] if located and clause.anchors else None
+    own_table = placed[0].rows[-1][0] if located and len(review.evidence.user_events) <= 2 else None
     scope = {table: rows for table, rows in clause.scope.items() if table != own_table}
     named, _ = named_columns(mention, clause, review.evidence)
     columns = list(dict.fromkeys(fact.column for fact in placed))
@@ -81,6 +85,22 @@ def _series(column: Column, scope: Scope, placed: list[Fact]) -> list[list[Fact]
     return list(by_result.values())
 
 
+def _clauses_up_to(clause: Clause) -> list[Clause]:
+    """The clause, and the one before it when this one is only a figure, as in 最便宜的是G11，553元."""
+    clauses = clause.sentence.clauses
+    index = clauses.index(clause)
+    bare = (
+        len(clause.mentions) == 1 and clause.end - clause.start <= clause.mentions[0].end - clause.mentions[0].start + 3
+    )
+    follows_no_figure = index and all(mention.kind != "number" for mention in clauses[index - 1].mentions)
+    return clauses[index - 1 : index + 1] if bare and follows_no_figure else [clause]
+
+
+def _lead_in(clause: Clause, mention: Mention) -> str:
+    start = clause.sentence.start
+    return clause.sentence.low[_clauses_up_to(clause)[0].start - start : mention.start - start]
+
+
 def _side(text: str, clause: Clause, mention: Mention) -> int:
     """1 for a top, -1 for a bottom, 0 for neither."""
     numbers = [other for other in clause.mentions if other.kind == "number" and other.unit == mention.unit]
@@ -94,7 +114,7 @@ def _side(text: str, clause: Clause, mention: Mention) -> int:
             ):
                 partner = numbers[first if second == index else second]
                 return 1 if mention.value > partner.value else -1
-    before = clause.before(mention.start)[-60:]
+    before = _lead_in(clause, mention)[-60:]
     most, least = _MOST.search(before), _LEAST.search(before)
     if most and least:
         return 1 if most.start() > least.start() else -1

@@ -68,11 +68,19 @@ def named_columns(mention: Mention, clause: Clause, evidence: Evidence) -> tuple
     columns = [column for column in columns if column.dimension == dimension] or columns if dimension else columns
     sentence = clause.sentence
     position = mention.start - sentence.start
-    for end, word in reversed(words_in(sentence.low)) if columns else ():
+    words = words_in(sentence.low) if columns else []
+    if not sentence.low.isascii():
+        keys = {word for column in columns for word in column.own_words if not word.isascii()}
+        words = sorted(
+            [*words, *((at + len(key), key) for key in keys if (at := sentence.low.rfind(key, 0, position)) >= 0)]
+        )
+        if mention.kind == "time":  # As in 18:05起飞, where the verb follows.
+            position = mention.end - sentence.start + 2
+    for end, word in reversed(words):
         if end <= position:
             named = [c for c in columns if word in _names(c.own_words)] or [
                 c for c in columns if word in _names(c.words)
             ]
             if named:
-                return named, position - end
+                return named, max(0, mention.start - sentence.start - end)
     return [], 0

@@ -65,7 +65,7 @@ _TIME = (
 )
 _IDENTIFIER = (
     r"\b(?P<id>(?=[A-Za-z])(?:[A-Za-z]+[_-]){0,4}[A-Za-z]*(?<=[A-Za-z_-])\d[A-Za-z\d]*(?:[_-][A-Z\d]+\b|_\w+"
-    r"|\.\d+)*|\d+(?![xh]\d)[A-Za-z]{1,4}\d[A-Za-z\d]*|\d{3,4}(?:-\d{3,8}){2,})"
+    r"|\.\d+)*|\d+(?![xh]\d)[A-Za-z]{1,4}\d[A-Za-z\d]*|\d{3,4}(?:-\d{3,8}){2,}|\d+(?:\.\d+){2,})"
 )
 _NUMBER = r"(?P<number>\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?)"
 _SPELLED = (
@@ -112,7 +112,7 @@ def narrow(text: str) -> str:
 
 
 def identifier(text: str) -> str:
-    return re.sub(r"^https?://(?:www\.)?|^www\.|[-_/ ]", "", text.lower())
+    return re.sub(r"^https?://(?:www\.)?|^www\.|^v(?=\d+\.)|[-_/ ]", "", text.lower())
 
 
 @lru_cache(maxsize=8192)
@@ -235,7 +235,7 @@ def _number(match: re.Match[str], text: str) -> Mention | None:
         mention = Mention("number", match.start(), match.end(), value, step=0.1 if value % 1 else 1, spelled=True)
     _read_unit(mention, text)
     _read_prefix(mention, text)
-    if kind == "zh_number" and not mention.unit:
+    if kind == "zh_number" and not mention.unit and text[mention.end - 1] != "折":
         counted = text[mention.end : mention.end + 1] or " "
         if word in ("千万", "万一") or text.startswith("十分", match.start()):
             return None
@@ -258,6 +258,9 @@ def _read_unit(mention: Mention, text: str) -> None:
     if after["half"]:
         mention.value, mention.step = mention.value + 0.5, 0.5
     word, start = after["unit"], after.start("unit")
+    if text.startswith("折", start):  # 八折 and 85折 are the share that is left to pay.
+        mention.value, mention.step, mention.end = mention.value / (10 if mention.value < 10 else 100), 0.01, start + 1
+        return
     if not word.isascii() or not word:
         word = next((unit for unit in _WIDE_UNITS if text.startswith(unit, start)), word)
     if word.startswith(("degree", "°")) and (letter := re.search("[CF]", word)):

@@ -197,7 +197,10 @@ def _stands_for_a_field(mention: Mention, clause: Clause, evidence: Evidence) ->
         return True
     if mention.spelled or not numbers:
         return False
-    return len(numbers) <= 4 or any(is_named(column, clause.low) for column in {fact.column for fact in numbers})
+    stated = {m.value for part in clause.sentence.clauses for m in part.mentions if m.kind == "number"}
+    if len(numbers) <= 4 and any(fact.value not in stated for fact in numbers):
+        return True
+    return any(is_named(column, clause.low) for column in {fact.column for fact in numbers})
 
 
 def object_misplaced(review: Review, clause: Clause, mention: Mention, fact: Fact, *, sure: bool) -> None:

@@ -46,14 +46,8 @@ def quantity_of(mention: Mention, clause: Clause) -> Quantity:
         ("+", "以上")
     )
     hedged = bool(_HEDGE.search(before)) or after.startswith(("左右", "上下", " or so"))
-    if mention.step == 1 and value and (hedged or (abs(value) >= 1000 and mention.unit not in ("usd", "cny", "eur"))):
-        digits = str(int(abs(value)))
-        zeros = len(digits) - len(digits.rstrip("0"))
-        margin = (
-            max(margin, min(10**zeros / 2, abs(value) * (0.1 if hedged else 0.01)))
-            if zeros >= (1 if hedged else 3)
-            else margin
-        )
+    if mention.step >= 1 and value:
+        margin = max(margin, _rounding_shown_by_zeros(mention, hedged))
     if hedged:
         margin = max(margin, mention.step * 0.999, min(abs(value) * 0.01, mention.step * 5))
     loose = max(margin, abs(value) * 5 * _ABOUT, 1)
@@ -69,6 +63,15 @@ def quantity_of(mention: Mention, clause: Clause) -> Quantity:
         hedged,
         hedged or "averag" in clause.low or "mean" in clause.low or "均" in clause.low,
     )
+
+
+def _rounding_shown_by_zeros(mention: Mention, hedged: bool) -> float:
+    """About 2,500 may be 2,487. With no hedge, only three zeros or more read as rounding, and never in a price."""
+    digits = f"{abs(mention.value) / mention.step:.0f}"
+    zeros = len(digits) - len(digits.rstrip("0"))
+    if not zeros or not (hedged or (zeros >= 3 and tables.DIMENSIONS.get(mention.unit or "") != "money")):
+        return 0
+    return float(min(mention.step * 10**zeros / 2, abs(mention.value) * (0.1 if hedged else 0.01)))
 
 
 def convert(value: float, source: str, target: str) -> float:

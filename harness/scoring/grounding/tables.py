@@ -148,7 +148,7 @@ OPPOSITES: list[list[str]] = [
     ["paid|已支付|已付款", "unpaid|overdue|未支付|未付款|待支付|待付款"],
     ["active|enabled|valid|有效|已启用", "inactive|disabled|expired|suspended|frozen|已过期|已停用|已冻结|失效"],
     ["online|running|healthy|在线|运行中", "offline|stopped|unhealthy|离线|已停止"],
-    ["refundable|可退", "non-refundable|nonrefundable|不可退|不能退"],
+    ["refundable|可退|可以退|能退", "non-refundable|nonrefundable|不可退|不可以退|不能退"],
     ["passed|succeeded|successful|成功", "failed|失败"],
 ]
 FORECAST_STATES = 0
@@ -170,7 +170,8 @@ EVERYDAY_STATES = [
     "开门",
 ]
 OTHER_SENSES = (
-    r"雨[伞具衣]|防[雨雪]|雪[山糕]|滑雪|rain ?(?:coat|jacket|gear)|(?:will|to|ally) clear\b(?! sk)|clear up"
+    r"雨[伞具衣]|防[雨雪]|开[放门]时[间段]|雪[山糕]|滑雪|rain ?(?:coat"
+    r"|jacket|gear)|(?:will|to|ally) clear\b(?! sk)|clear up"
     r"|(?:will|to) (?:subside|stop|ease|end)"
 )
 # A state that brings another with it: rain is no contradiction of cloud.

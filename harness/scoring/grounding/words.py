@@ -130,7 +130,7 @@ def _check_state(
     seen: dict[int, list[tuple[Fact, frozenset[State]]]],
 ) -> None:
     relevant = [pair for group, _ in named for pair in seen.get(group, ()) if pair[0].within(clause.scope)]
-    if not relevant or (clause.advises() and not clause.about):
+    if not relevant or (clause.advises(apart_from=review.text[span[0] : span[1]]) and not clause.about):
         return
     agreeing = [fact for fact, states in relevant if not states.isdisjoint(named)]
     opposed = [fact for fact, states in relevant if states.isdisjoint(named) and fact.whole]
