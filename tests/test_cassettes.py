@@ -159,7 +159,16 @@ def test_a_failed_rerecording_keeps_the_old_one(project):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda t: t[:200], lambda t: "<<<<<<< HEAD\n" + t, lambda t: "[]", lambda t: t.replace('"base": 0', '"base": 9')],
+    [
+        lambda t: t[:200],
+        lambda t: "<<<<<<< HEAD\n" + t,
+        lambda t: "[]",
+        lambda t: t.replace('"base": 0', '"base": 9'),
+        lambda t: t.replace('"latency_s": ', '"latency_s": "slow", "was": '),
+        lambda t: t.replace('"args": ', '"args": "Paris", "was": '),
+        lambda t: t.replace('"call": ', '"was": '),
+        lambda t: t.replace('"rates": ', '"rates": {"scripted": [1]}, "was": '),
+    ],
 )
 def test_a_damaged_cassette_is_named_and_costs_only_its_case(project, damage):
     project.cases(weather_case("Paris"), weather_case("Rome"))

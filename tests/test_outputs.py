@@ -85,7 +85,14 @@ def test_a_run_file_round_trips_and_unknown_keys_are_accepted(project):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [([], "not a run file"), ({"format": 2}, "Upgrade"), ({"results": [{}]}, "results[0]")]
+    ("content", "message"),
+    [
+        ([], "not a run file"),
+        ({"format": 2}, "Upgrade"),
+        ({"results": [{}]}, "results[0]"),
+        ({"results": [{"agent": "a", "variant": "v1", "case": "c", "tags": "x"}]}, '"tags" should be list'),
+        ({"results": [{"agent": "a", "variant": "v1", "case": "c", "metrics": {"steps": []}}]}, "should be a number"),
+    ],
 )
 def test_a_bad_run_file(cli, content, message):
     code, text = cli("report", write("run.json", content))

@@ -8,11 +8,12 @@ from typing import Any
 
 from harness.errors import HarnessError
 from harness.files.reading import NewerFormatError, decode, parse_json, read_bytes, require_format, shown
+from harness.files.stored_types import require_types
 from harness.files.writing import safe_name, write_json
 from harness.replay import delta
 from harness.replay.exchange import Exchange, IncompleteError, StaleError
 from harness.text import jsontext
-from harness.trace import EVENT_TYPES, Event, ModelCall, System, ToolResult, Trace, build
+from harness.trace import EVENT_TYPES, Event, ModelCall, System, ToolCall, ToolResult, Trace, build
 from harness.wire import apis
 from harness.wire.steps import FROM_REPLY, fill_from_reply
 
@@ -62,6 +63,8 @@ class Cassette:
             require_format(data, CASSETTE_FORMAT, path)
             if not (isinstance(data["exchanges"], list) and isinstance(data["made_from"], dict) and data["case"]):
                 raise TypeError
+            if not all(rate is None or _is_rate(rate) for rate in (data.get("rates") or {}).values()):
+                raise TypeError
         except NewerFormatError as error:
             raise IncompleteError(str(error)) from None
         except (HarnessError, *_DAMAGE):
@@ -74,7 +77,7 @@ class Cassette:
     def content_digest(self) -> str:
         return jsontext.digest([self.data.get(key) for key in ("now", "stop", "events", "exchanges")])
 
-    @property
+    @cached_property
     def intact(self) -> bool:
         """Whether it is as it was recorded, and not edited or merged by line."""
         return self.data.get("seal") == self.content_digest()
@@ -100,9 +103,14 @@ class Cassette:
     def trace(self) -> Trace:
         """Rebuilt from this file alone."""
         try:
-            return self._trace()
+            trace = self._trace()
+            if not self.intact:
+                require_types(trace.events)
+                if {result.call for result in trace.of(ToolResult)} - {call.id for call in trace.of(ToolCall)}:
+                    raise ValueError
         except _DAMAGE:
             raise self._damaged() from None
+        return trace
 
     def _trace(self) -> Trace:
         stored = self.data["exchanges"]
@@ -121,6 +129,12 @@ class Cassette:
 
     def _damaged(self) -> StaleError:
         return StaleError(f"the recording is unreadable: {shown(self.path)}: a part of it is missing or damaged")
+
+
+def _is_rate(rate: dict[str, Any]) -> bool:
+    prices = [rate["input"], rate["output"], *filter(None, rate.values())]
+    tiers = [tier for price in prices for tier in (price or [None] if isinstance(price, list) else [[0, price]])]
+    return all(isinstance(above + price, int | float) for above, price in tiers)
 
 
 def _response(stored: dict[str, Any]) -> Any:

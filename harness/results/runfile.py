@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.errors import HarnessError
 from harness.files.reading import read_json, require_format, shown
+from harness.files.stored_types import require_types
 from harness.files.writing import write_atomic
 from harness.results.findings import Finding, Source, claims_from
 from harness.results.packing import result_json
@@ -16,6 +17,7 @@ from harness.trace import Trace, build
 RUN_FORMAT = 1
 _RESULTS_PER_WRITE = 250
 _STATUSES = ("passed", "failed", "unchecked", "stale", "error")
+_NUMERIC_METRICS = ("steps", "tool_calls", "precision", "recall", "_tokens", "cost_usd", "latency_s")
 
 
 def save_run(run: Run, path: Path | str) -> None:
@@ -62,4 +64,8 @@ def _result(item: dict[str, Any]) -> Result:
         for found in item.get("findings") or ()
     ]
     result.claims = claims_from(item.get("claims") or [])
+    require_types([result, *result.findings, *result.claims])
+    for name, value in result.metrics.items():
+        if name.endswith(_NUMERIC_METRICS) and not isinstance(value, int | float | None):
+            raise TypeError(f'"{name}" should be a number')
     return result

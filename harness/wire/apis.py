@@ -32,6 +32,9 @@ def read_reply(api: str, response: Any) -> Reply:
         reply = APIS[api].read_response(body)
     except SHAPE_ERRORS:
         return Reply(error=f"the response is not in the shape of the {api} API")
+    for name in ("model", "finish", "fingerprint"):
+        if not isinstance(getattr(reply, name), str):
+            setattr(reply, name, None)
     if not whole:
         reply.finish = "cut"
     return reply
