@@ -36,15 +36,22 @@ PEERS = {
 }
 
 
+# A child inherits its parent's peak memory, so a small process starts it, and not this one with its server.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def timed(command, folder, runs=5, env=None):
-    """The best wall time in seconds, and the peak memory in MB."""
+    """The best wall time in seconds, and the peak memory of its largest process in MB."""
     best, peak = float("inf"), 0
     for _ in range(runs):
-        started = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, env={**os.environ, **(env or {})})
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, command
-        best, peak = min(best, time.perf_counter() - started), max(peak, usage.ru_maxrss / 1024)
+        launch = [sys.executable, "-c", LAUNCHER, *command]
+        seconds, kilobytes = subprocess.check_output(launch, cwd=folder, env={**os.environ, **(env or {})}).split()
+        best, peak = min(best, float(seconds)), max(peak, int(kilobytes) / 1024)
     return best, peak
 
 
