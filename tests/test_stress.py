@@ -1,5 +1,6 @@
+import pytest
 from helpers import CITY, read
-from hypothesis import find, given
+from hypothesis import given
 from scripted import call, calls
 
 import harness
@@ -57,5 +58,14 @@ def test_a_failure_shrinks():
     results = strategies.values(
         {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"], "additionalProperties": False}
     )
-    found = find(strategies.faults(results), lambda variation: len(variation.rules) > 1)
+    tried = []
+
+    @given(strategies.faults(results))
+    def has_one_rule(variation):
+        tried.append(variation)
+        assert len(variation.rules) == 1
+
+    with pytest.raises(AssertionError):
+        has_one_rule()
+    found = tried[-1]  # Hypothesis ends by running the smallest failure.
     assert (found.fault, found.rules[1]) == ("flaky", {"returns": {"n": 0}})
