@@ -132,11 +132,7 @@ def assemble(
         own = (result for result in results if result.label == variant.label)
         run.variants[variant.label] = _describe(variant, agents[variant.agent], own, using)
         shown_as_examples = {example.get("case") for example in variant.examples}
-        if (
-            leaked := sorted({t.scenario.id for t in trials if t.variant is variant} & shown_as_examples)
-            if variant.examples
-            else []
-        ):
+        if leaked := sorted({t.scenario.id for t in trials if t.variant is variant} & shown_as_examples):
             run.notes.append(
                 f"Warning: the prompt of {variant.label} holds the very trace of: "
                 f"{', '.join(leaked)}. Their scores flatter it."

@@ -57,6 +57,12 @@ class Decision:
     def verdict(self) -> str:
         return _worst({reason.verdict for reason in self.reasons})
 
+    @property
+    def settling_commands(self) -> list[str]:
+        """Those of the reasons that decided the verdict, each once."""
+        verdict = self.verdict
+        return list(dict.fromkeys(r.settle for r in self.reasons if r.settle and r.verdict == verdict))
+
 
 @dataclass
 class GateResult:

@@ -38,13 +38,12 @@ def percent(rate: float | None) -> str:
 
 
 def points(difference: float | None) -> str:
-    return (
-        "–"
-        if difference is None
-        else "0"
-        if abs(difference) < 5e-4
-        else f"{difference * 100:+.{int(abs(difference) < 0.01)}f}"
-    )
+    if difference is None:
+        return "–"
+    if abs(difference) < 5e-4:
+        return "0"
+    decimals = 1 if abs(difference) < 0.01 else 0
+    return f"{difference * 100:+.{decimals}f}"
 
 
 def interval(bounds: Sequence[float] | None, *, signed: bool = False) -> str:
@@ -58,15 +57,11 @@ def interval(bounds: Sequence[float] | None, *, signed: bool = False) -> str:
 
 
 def money(usd: float | None) -> str:
-    return (
-        "unknown"
-        if usd is None
-        else f"${usd:,.2f}"
-        if usd >= 1
-        else f"${usd:.4f}"
-        if usd >= 0.001 or not usd
-        else f"${usd:.6f}"
-    )
+    if usd is None:
+        return "unknown"
+    if usd >= 1:
+        return f"${usd:,.2f}"
+    return f"${usd:.4f}" if usd >= 0.001 or not usd else f"${usd:.6f}"
 
 
 def number(value: float | None, unit: str = "") -> str:

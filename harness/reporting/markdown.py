@@ -46,7 +46,7 @@ def _section(decision: Decision) -> Iterator[str]:
     )
     for reason in decision.reasons:
         yield f"- **{reason.verdict}**: {text(reason.message)}" + (f" ({_names(reason.cases)})" if reason.cases else "")
-    for settle in dict.fromkeys(r.settle for r in decision.reasons if r.settle and r.verdict == decision.verdict):
+    for settle in decision.settling_commands:
         yield f"\nTo settle it:\n\n    {one_line(settle, 2000)}"
     if comparison.compared:
         head, *body = rows.score_rows(comparison)

@@ -100,7 +100,7 @@ def _show_decision(screen: Screen, decision: Decision) -> None:
             _VERDICT_STYLES.get(reason.verdict, "yellow"),
             2,
         )
-    for settle in dict.fromkeys(r.settle for r in decision.reasons if r.settle and r.verdict == decision.verdict):
+    for settle in decision.settling_commands:
         screen.line(f"To settle it: {settle}", "cyan", 2)
     if decision.verdict == "pass" and decision.sensitivity:
         screen.line(decision.sensitivity, "dim", 2)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from harness.reporting.display import SCORE_TITLES, counted, money, number, one_line, percent, some
 from harness.reporting.screen import Screen
 from harness.results.commands import command, rerun
-from harness.results.run import LOGS, Result, Run
+from harness.results.run import LOGS, STATUSES, Result, Run
 
 if TYPE_CHECKING:
     from harness.triage.groups import Triage
@@ -100,9 +100,7 @@ def _show_unchecked(screen: Screen, results: list[Result]) -> None:
 
 def _show_summary(screen: Screen, run: Run) -> None:
     summary = run.summary
-    statuses = [
-        f"{summary[s]} {s}" for s in ("passed", "failed", "unchecked", "stale", "error") if summary[s] or s == "passed"
-    ]
+    statuses = [f"{summary[s]} {s}" for s in STATUSES if summary[s] or s == "passed"]
     trials = f" ({summary['trials']:,} trials)" if summary["trials"] != summary["cases"] else ""
     style = {0: "green", 1: "red"}.get(run.exit_code, "yellow")
     screen.line(

@@ -12,6 +12,7 @@ from harness.trace import Trace
 if TYPE_CHECKING:
     import pandas
 
+STATUSES = ("passed", "failed", "unchecked", "stale", "error")
 LOGS = "log"
 """The agent's name in results that were made from logs."""
 
@@ -99,7 +100,7 @@ class Run:
         summary = {
             "cases": len(cases),
             "trials": len(results),
-            **{status: statuses.count(status) for status in ("passed", "failed", "unchecked", "stale", "error")},
+            **{status: statuses.count(status) for status in STATUSES},
             "pass_rate": mean([verdict for case in verdicts for verdict in case]),
             "pass_hat_k": pass_hat_k(verdicts),
             "pass_at_k": pass_at_k(verdicts),

@@ -10,13 +10,12 @@ from harness.files.stored_types import require_types
 from harness.files.writing import write_atomic
 from harness.results.findings import Finding, Source, claims_from
 from harness.results.packing import result_json
-from harness.results.run import Result, Run
+from harness.results.run import STATUSES, Result, Run
 from harness.text import jsontext
 from harness.trace import Trace, build
 
 RUN_FORMAT = 1
 _RESULTS_PER_WRITE = 250
-_STATUSES = ("passed", "failed", "unchecked", "stale", "error")
 _NUMERIC_METRICS = ("steps", "tool_calls", "precision", "recall", "_tokens", "cost_usd", "latency_s")
 
 
@@ -55,7 +54,7 @@ def run_from(data: Any, path: Path | str) -> Run:
 
 def _result(item: dict[str, Any]) -> Result:
     result = build(Result, {key: value for key, value in item.items() if value is not None})
-    if result.status not in _STATUSES:
+    if result.status not in STATUSES:
         raise ValueError(f"unknown status {result.status!r}")
     result.case = str(result.case)
     result.trace = Trace.from_dict(item.get("trace") or {})

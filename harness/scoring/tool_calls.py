@@ -60,18 +60,13 @@ def _faults(call: ToolCall, result: ToolResult | None, subject: Subject) -> Iter
         rule = inline({result.tool: [{"when": literal(result.args or call.args), "returns": "…"}]})
         yield _say(call, "fixture_missing", f'fixture missing: no mock answers {_shown(call)}. Add to "mocks": {rule}')
     # What counts is when it ran: an agent may hold a call until the user approves, or decline it.
-    if result and result.tool in subject.side_effects and (result.mocked or not is_error(result)):
-        if (
-            subject.turns is not None
-            and not subject.approved
-            and not any(result.tool in (t.confirms or ()) for t in subject.turns[: result.turn])
-        ):
-            yield _say(
-                call,
-                "unconfirmed_side_effect",
-                f"{_shown(call)} has a side effect, and the user had not confirmed it",
-                tool=result.tool,
-            )
+    if not result or result.tool not in subject.side_effects or (not result.mocked and is_error(result)):
+        return
+    if subject.turns is None or subject.approved:
+        return
+    if not any(result.tool in (turn.confirms or ()) for turn in subject.turns[: result.turn]):
+        message = f"{_shown(call)} has a side effect, and the user had not confirmed it"
+        yield _say(call, "unconfirmed_side_effect", message, tool=result.tool)
 
 
 def _check_expected(expect: Expect, calls: list[ToolCall], trace: Trace, subject: Subject, verdict: Verdict) -> None:

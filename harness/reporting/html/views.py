@@ -17,7 +17,7 @@ from harness.stress.outcomes import describe, table_of
 from harness.trace import User
 from harness.triage.groups import Triage, triage
 
-STATUSES = ("failed", "error", "stale", "unchecked", "passed")
+_WORST_FIRST = ("failed", "error", "stale", "unchecked", "passed")
 _BINS = 8
 
 
@@ -41,7 +41,7 @@ class View:
 
     @property
     def counts(self) -> dict[str, int]:
-        order = ("broke", "fixed", "changed", "same", *CHANGES) if len(self.sides) == 2 else STATUSES
+        order = ("broke", "fixed", "changed", "same", *CHANGES) if len(self.sides) == 2 else _WORST_FIRST
         found = [pair.change for pair in self.pairs]
         return {
             name: found.count(name) for name in order if name in found or name in ("broke", "fixed", "failed", "passed")
@@ -172,7 +172,7 @@ def _comparison_headline(comparison: Comparison) -> tuple[tuple[str, str], str]:
 def run_view(run: Run, label: str) -> View:
     cases: list[list[Result]] = list(run.by_case().values())
     pairs = [
-        Pair(trials[0].case, [], trials, min((trial.status for trial in trials), key=STATUSES.index))
+        Pair(trials[0].case, [], trials, min((trial.status for trial in trials), key=_WORST_FIRST.index))
         for trials in cases
     ]
     passed = sum(pair.change == "passed" for pair in pairs)
@@ -181,7 +181,7 @@ def run_view(run: Run, label: str) -> View:
     return View(
         [label],
         [run],
-        sorted(pairs, key=lambda pair: STATUSES.index(pair.change)),
+        sorted(pairs, key=lambda pair: _WORST_FIRST.index(pair.change)),
         {name or "pass_rate": {"b": rate_of(cases, name), "enforced": ["b"] * (name in enforced)} for name in names},
         rows.figure_rows([figures(cases)]),
         triage(run),

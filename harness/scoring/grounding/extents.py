@@ -45,12 +45,9 @@ def check_extent(review: Review, clause: Clause, mention: Mention, claim: Quanti
         return False
     # In "the highest was 9 on Friday", the day says where the top is, not which rows it is the top of.
     superlative = _THE_MOST.search(_lead_in(clause, mention))
-    anchors = [anchor for part in _clauses_up_to(clause) for anchor in part.anchors]
-    located = (
-        superlative
-        and anchors
-        and min(a.start for a in anchors) > _clauses_up_to(clause)[0].start + superlative.start()
-    )
+    parts = _clauses_up_to(clause)
+    anchors = [anchor for part in parts for anchor in part.anchors]
+    located = superlative and anchors and min(a.start for a in anchors) > parts[0].start + superlative.start()
     own_table = placed[0].rows[-1][0] if located and len(review.evidence.user_events) <= 2 else None
     scope = {table: rows for table, rows in clause.scope.items() if table != own_table}
     named, _ = named_columns(mention, clause, review.evidence)
