@@ -111,6 +111,20 @@ def test_a_rule_can_set_an_argument_and_delete_a_key(shop):
 
 
 @pytest.mark.parametrize("runner", ["loop", "entry"])
+@pytest.mark.parametrize("name", ["idd", ["id"]])
+def test_an_argument_that_the_tool_does_not_take_is_an_error_of_the_case(shop, runner, name):
+    shop("rules", runner, mocks={"*": [{"sets": {"last": {"$arg": name}}, "returns": "ok"}]})
+    (result,) = harness.run(record="all").results
+    assert result.status == "error" and "case a:" in result.reason and "cancel_order does not take" in result.reason
+
+
+@pytest.mark.parametrize(("parent", "unchecked"), [("orders", []), ("ordres", ["state: ordres"])])
+def test_an_absence_from_something_that_was_never_there_is_listed_as_unchecked(shop, parent, unchecked):
+    shop(expect={"state": {parent: {"C3": {"$absent": True}}}})
+    assert [note.partition(" is ")[0] for note in harness.run(record="all").results[0].unchecked] == unchecked
+
+
+@pytest.mark.parametrize("runner", ["loop", "entry"])
 def test_an_edit_to_the_world_is_stale_only_if_a_result_differs(shop, cli, runner):
     from harness.project.code import load_module
 

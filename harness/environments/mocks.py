@@ -1,15 +1,19 @@
 """Answers tool calls from mock rules."""
 
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from harness.environments.results import error_result, result_of
 from harness.environments.state import TrialState
+from harness.errors import CaseError, suggest
 from harness.project.matchers import arguments_match
 from harness.project.mocks import MockRule
 from harness.project.resolved import ResolvedCase
 from harness.project.state import holds, laid_over
 from harness.project.variants import Variant
+from harness.text.jsontext import brief
 from harness.trace import Arguments, ToolResult
 
 
@@ -18,6 +22,7 @@ class MockRules:
 
     def __init__(self, variant: Variant, case: ResolvedCase, state: TrialState) -> None:
         self._case, self._state, self._hints = case, state, variant.settings.guards.error_hints
+        self._tools = variant.tools
         self._used: Counter[int] = Counter()
 
     def _rules(self, tool: str) -> list[MockRule]:
@@ -33,9 +38,18 @@ class MockRules:
                 hint = rule.hint if self._hints else None
                 result = result_of(rule.returns) if rule.error is None else error_result("error", rule.error, hint)
                 if rule.sets:
-                    result.changes = self._state.become(laid_over(self._state.now, _filled(rule.sets, args)))
+                    layer = _filled(rule.sets, partial(self._argument, tool, args))
+                    result.changes = self._state.become(laid_over(self._state.now, layer))
                 return result
         return None
+
+    def _argument(self, tool: str, args: Arguments, name: Any) -> Any:
+        """One that the tool takes, and the call leaves out, is null."""
+        taken = self._tools[tool].parameters.get("properties") if tool in self._tools else None
+        if not isinstance(name, str) or (taken and name not in taken and name not in args):
+            problem = f'"sets" has the "$arg" {brief(name)}, which {tool} does not take.'
+            raise CaseError(f"{self._case.place}: case {self._case.id}: {problem}{suggest(str(name), taken or ())}")
+        return args.get(name)
 
 
 class SavedRules(MockRules):
@@ -45,8 +59,10 @@ class SavedRules(MockRules):
         return self._case.saved_rules(tool)
 
 
-def _filled(value: Any, args: Arguments) -> Any:
+def _filled(value: Any, argument: Callable[[Any], Any]) -> Any:
     """{"$arg": "name"} stands for that argument of the call."""
+    if isinstance(value, dict) and value.keys() == {"$arg"}:
+        return argument(value["$arg"])
     if isinstance(value, dict):
-        return args.get(value["$arg"]) if value.keys() == {"$arg"} else {k: _filled(v, args) for k, v in value.items()}
-    return [_filled(item, args) for item in value] if isinstance(value, list) else value
+        return {key: _filled(item, argument) for key, item in value.items()}
+    return [_filled(item, argument) for item in value] if isinstance(value, list) else value

@@ -127,6 +127,16 @@ def holds(pattern: Any, value: Any) -> bool:
     return next(unmet(pattern, value), None) is None
 
 
+def never_there(pattern: Any, states: list[Any], path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """Objects that are in none of the states, and so meet the pattern only because it asks for absences in them."""
+    for key, inner in pattern.items():
+        if isinstance(inner, dict) and inner and not is_operator(inner):
+            if held := [state[key] for state in states if isinstance(state, dict) and key in state]:
+                yield from never_there(inner, held, (*path, key))
+            elif holds(inner, MISSING):
+                yield (*path, key)
+
+
 def _fits(pattern: Any, value: Any) -> bool:
     if value is MISSING:
         return may_be_absent(pattern)

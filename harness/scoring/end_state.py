@@ -3,17 +3,32 @@
 from collections.abc import Iterator
 
 from harness.project.expectations import Expect
-from harness.project.state import MISSING, State, changed, changes_between, covers, described, unmet
+from harness.project.state import MISSING, State, changed, changes_between, covers, described, never_there, unmet
 from harness.results.findings import Finding, finding_at
+from harness.scoring.verdict import ScoringInput, Verdict
 from harness.text.jsontext import brief
 from harness.trace import Event, StateReport, ToolResult, Trace
 
 
-def state_findings(expect: Expect, part: Trace, whole: Trace, start: State) -> Iterator[Finding]:
+def check_state(expect: Expect, part: Trace, subject: ScoringInput, verdict: Verdict) -> None:
     """`part` is the whole trace, or one turn of it. Then other changes are those of that turn."""
-    first, last = (part.events[0].id, part.events[-1].id + 1) if part.events else (len(whole.events),) * 2
-    before = changed(start, Trace(whole.events[:first]).changes())
+    if subject.state is None:
+        verdict.unchecked.append("state: a log does not show it")
+        return
+    whole = subject.trace
+    first = part.events[0].id if part.events else len(whole.events)
+    before = changed(subject.state, Trace(whole.events[:first]).changes())
     after = changed(before, part.changes())
+    verdict.checked = verdict.asked = True
+    verdict.findings += _findings(expect, part, whole, before, after)
+    verdict.unchecked += [
+        f"state: {'.'.join(path)} is not there at the start or the end, so nothing in it is. Is it spelt right?"
+        for path in never_there(expect.state or {}, [subject.state, before, after])
+    ]
+
+
+def _findings(expect: Expect, part: Trace, whole: Trace, before: State, after: State) -> Iterator[Finding]:
+    last = part.events[-1].id + 1 if part.events else len(whole.events)
     for path, pattern, value in unmet(expect.state, after) if expect.state else ():
         name, got = ".".join(path), "nothing there" if value is MISSING else brief(value, 160)
         culprit = _last_to_change(Trace(whole.events[:last]), list(path))

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from harness.project import schemas, wording
 from harness.project.code import load_function
-from harness.project.expectations import AnswerExpect, Expect
+from harness.project.expectations import AnswerExpect
 from harness.results.findings import SIMILARITY, SuccessKind, finding_at
-from harness.scoring.end_state import state_findings
+from harness.scoring.end_state import check_state
 from harness.scoring.grounding.reading.mentions import list_marks, narrow, scan
 from harness.scoring.user_code import FORMS, Objection, called, gist, guarded, none_passes
 from harness.scoring.verdict import CheckError, ScoringInput, Verdict
@@ -37,7 +37,7 @@ class Success:
                 verdict.findings.append(finding_at(subject.trace.answer(), "success", "marked_failed", message))
         for trace, expect in subject.parts():
             if expect.state is not None or not expect.other_changes:
-                _check_state(expect, trace, subject, verdict)
+                check_state(expect, trace, subject, verdict)
             wanted = expect.answer
             if wanted is None:
                 continue
@@ -65,14 +65,6 @@ class Success:
         if subject.opinions is None:
             verdict.unchecked += [rubric for _, expect in subject.parts() for rubric in expect.rubric or ()]
         return verdict
-
-
-def _check_state(expect: Expect, trace: Trace, subject: ScoringInput, verdict: Verdict) -> None:
-    if subject.state is None:
-        verdict.unchecked.append("state: a log does not show it")
-    else:
-        verdict.checked = verdict.asked = True
-        verdict.findings += state_findings(expect, trace, subject.trace, subject.state)
 
 
 def _unmet(
