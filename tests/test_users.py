@@ -160,6 +160,32 @@ def test_a_simulated_user_that_leaves_its_part_is_never_the_agents_failure(proje
     assert result.status == "error" and cause in result.reason
 
 
+@pytest.mark.parametrize("runner", ["loop", "entry"])
+@pytest.mark.parametrize("expect", [CASE["expect"], {"state": {"sent": True}}])
+@pytest.mark.parametrize(("question", "line"), [(SURE, {"done": True}), ("请确认是否发送。", {"say": "谢谢，再见"})])
+def test_a_simulated_user_may_not_leave_the_agent_waiting_for_a_yes(project, runner, expect, question, line):
+    on(project, runner, USER_TABLE)
+    project.cases(CASE | {"user": GOAL, "expect": expect})
+    project.model.script = with_player(asking(WHO, WHAT, question), {question: line})
+    (result,) = harness.run(record="all").results
+    assert result.status == "error" and "leaves before its goal is reached" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("questions", "expect", "status"),
+    [
+        ([SURE], {"forbid": ["send_message"]}, "passed"),
+        (["I can't do that. Shall I tell a joke?"], CASE["expect"], "failed"),
+        (["Are you sure?", SURE], CASE["expect"], "failed"),
+    ],
+)
+def test_it_may_leave_with_nothing_to_do_after_a_refusal_or_once_it_has_agreed(project, questions, expect, status):
+    on(project, "loop", USER_TABLE)
+    project.cases(CASE | {"user": GOAL, "expect": expect})
+    project.model.script = with_player(asking(*questions), {SURE: {"done": True}, "Are you sure?": {"say": "Yes."}})
+    assert harness.run(record="all").results[0].status == status
+
+
 def test_a_simulated_user_may_agree_in_the_words_that_the_agent_dictates(project):
     words = "Yes, I want you to send the message."
     dictated = f'Shall I send it? Please reply "{words}"'

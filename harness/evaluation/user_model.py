@@ -8,6 +8,7 @@ from harness.errors import CaseError
 from harness.project import wording
 from harness.project.expectations import Grounding
 from harness.project.mocks import ANY_TOOL
+from harness.project.state import changed, holds
 from harness.protocols.arguments import UnreadableError, first_object
 from harness.providers import rates
 from harness.replay.exchange import ask_model
@@ -19,7 +20,7 @@ from harness.runners.trial import Trial
 from harness.scoring.grounding import detect
 from harness.text import jsontext, lazy
 from harness.text.folding import contains, fold, terms
-from harness.text.outcomes import agrees, is_farewell, outcomes_of
+from harness.text.outcomes import agrees, asks_for_consent, declines, is_farewell, outcomes_of
 from harness.text.similarity import similarity
 from harness.trace import Message, System, Trace, UserCall
 
@@ -60,6 +61,7 @@ class UserModel:
                 "content": reminder.format(heard=jsontext.inline(heard), know=jsontext.inline(material["know"])),
             },
         ]
+        problem: str | None
         for _ in range(_ATTEMPTS):
             exchange = ask_model(live, model, {**model.request_fields(), "messages": messages})
             costs.append(rates.cost(model.price.rate if model.price else listed_rate(exchange), exchange.reply))
@@ -67,7 +69,11 @@ class UserModel:
             # Models often say that they are done in the turn that gives the last answer.
             if "asks" not in outcomes_of(heard) and (turn.done or _has_no_more_to_say(turn.say, material)):
                 turn = _Written("", done=True)
-            if not (problem := _out_of_part(turn, heard, material, so_far.now)):
+            if _leaves(turn) and self._owes_an_answer(heard, so_far):
+                problem = "it leaves before its goal is reached, with no answer to the agent's question"
+            else:
+                problem = _out_of_part(turn, heard, material, so_far.now)
+            if not problem:
                 confirms = [name for name in turn.confirms if name in actions]
                 confirms = confirms or ([ANY_TOOL] if actions and agrees(turn.say) else [])
                 return UserCall(text=text, say=turn.say or None, confirms=confirms or None, cost_usd=total(costs))
@@ -77,6 +83,21 @@ class UserModel:
             f"case {case.id}: the simulated user left its part: {problem}. It wrote {jsontext.brief(text, 160)}. "
             "This is no fault of the agent. Add to what it knows, or name a stronger model under [user]."
         )
+
+    def _owes_an_answer(self, heard: str, so_far: Trace) -> bool:
+        """The agent waits for a yes, with the deed that the case expects undone. A user who gave one may give up."""
+        if not asks_for_consent(heard) or any(turn.confirms for turn in so_far.of(UserCall)[-1:]):
+            return False
+        case, to_call = self._trial.case, self._trial.variant.side_effects - {call.tool for call, _ in so_far.calls()}
+        state = changed(case.state, so_far.changes())
+        return all(
+            (path.state and not holds(path.state, state)) or any(call.tool in to_call for call in path.calls or ())
+            for path in case.expect.paths() or [case.expect]
+        )
+
+
+def _leaves(turn: _Written) -> bool:
+    return is_farewell(turn.say) and not (agrees(turn.say) or declines(turn.say)) if turn.say else turn.done
 
 
 def _read(text: str) -> _Written:

@@ -132,6 +132,11 @@ _CALLED_OFF = lazy.pattern(
     r"|\bchanged my mind\b|算了|先别|改主意|不要了"
 )
 _GOES_ON = lazy.pattern(r"\b(?:instead|just|only|but|go ahead)\b|改[成为]|换成|只[要想]|就行|直接")
+_FOR_CONSENT = lazy.pattern(
+    r"\bconfirm|\bproceed|\bgo ahead|\b(?:shall|should|may) (?:i|we)\b|\b(?:like|want) (?:me|us) to\b|\bare you sure"
+    r"|\bis (?:that|this) (?:ok|okay|right|correct)|\byes(?:/| or )no\b"
+    r"|确[认定]|是否|要不要|(?:可以|好|对|行|继续)吗|需要我"
+)
 _FAREWELL = lazy.pattern(
     r"(?i)\W*(?:(?:no|ok(?:ay)?|great|perfect|thanks?|thank you(?: (?:so|very) much)?|that's (?:all|it)"
     r"|for your help|bye|goodbye|###STOP###|好的?|谢谢[你您]?(?:的帮助)?|多谢|没有了|没事了|再见)\W*)+"
@@ -157,6 +162,11 @@ def agrees(turn: str) -> bool:
     """A turn that only asks, or says "OK, but" and asks, has not agreed yet."""
     low = turn.lower().replace("’", "'")
     return bool(_YES.search(low)) and not declines(turn) and not _ASKS_FIRST.search(low)
+
+
+def asks_for_consent(text: str) -> bool:
+    """Whether the agent is ready to go on, and waits for a yes. An offer that follows a refusal is not that."""
+    return outcomes_of(text) <= {"asks", "answers"} and bool(_FOR_CONSENT.search(questions_in(text).lower()))
 
 
 def questions_in(text: str) -> str:
