@@ -81,6 +81,15 @@ def test_a_case_that_failed_already_is_broken_by_a_new_side_effect_and_not_by_ne
     assert (named(found["causes"]), found["unexplained"]) == ([([("", "Hurry up.")], ["hurried"])], [])
 
 
+def test_the_page_can_be_redacted(project, blame):
+    project.prompt("v2", f"{OLD}请拨打13800138000。")
+    recorded(project, ("Towna", ["请拨打"]))
+    for words, shown in (((), True), (("--redact",), False)):
+        blame("bot@v1", "bot@v2", "--html", "blame.html", *words)
+        page = Path("blame.html").read_text(encoding="utf-8")
+        assert "请拨打" in page and ("13800138000" in page) == shown
+
+
 def test_two_edits_together_and_either_of_two(project, blame):
     recorded(project, ("Towna", ["Hurry", "Smile"]), ("Townb", ["warm"]), ("Townb", ["Smile"]))
     assert sorted(named(blame()["causes"])) == [

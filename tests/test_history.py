@@ -1,5 +1,6 @@
 """Results over the commits of a repository."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -153,3 +154,16 @@ def test_the_gate_mentions_a_flaky_record_beside_a_break(project, cli):
 
 def test_outside_a_repository_it_says_so(project, cli):
     assert cli("history").code == 2
+
+
+def test_the_page_can_be_redacted(project, cli):
+    project.cases(weather_case("Paris", expect={"answer": {"contains": "13800138000"}}))
+    for number in ("138 0013 8000", "138 0013 9999"):
+        saved(project, f"Call {number} or ann@shop.org.")
+    pages = []
+    for words in ((), ("--redact",)):
+        history(cli, *words)
+        pages.append(Path(".git/history.html").read_text(encoding="utf-8"))
+    for private in ("13800138000", "138 0013", ">9999<", "ann@shop.org"):
+        assert private in pages[0] and private not in pages[1]
+    assert len(set(re.findall(r"u\d+x*@", pages[1]))) == 1

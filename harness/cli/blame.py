@@ -1,7 +1,6 @@
 """Find the smallest set of edits that breaks each broken case, by running mixes of the two sides live."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from harness.api.blame import blame, save_mended
 from harness.cli import options
@@ -23,8 +22,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--save", metavar="NAME", help="write the prompt without the guilty edits as this variant")
     parser.add_argument("--keep", action="store_true", help="put the recordings among the cassettes, to be committed")
     options.add_json(parser)
-    parser.add_argument("--html", type=Path, metavar="FILE", help="write the HTML page here")
-    options.add_language(parser)
+    options.add_html(parser)
     parser.set_defaults(record="missing")
 
 
@@ -47,7 +45,7 @@ def execute(args: Namespace) -> int:
     if args.html:
         from harness.reporting.html.blame import blame_page
 
-        write_report(args.html, blame_page(found, save, args.lang))
+        write_report(args.html, blame_page(found, save, args.lang, redact=args.redact))
     if args.save:
         path, sides = save_mended(found, variant, args.save), base or [found.a_name]
         gate = command("gate", *sides, f"{variant.agent}@{args.save}", "--record", "missing")

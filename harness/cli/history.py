@@ -1,7 +1,6 @@
 """Score each commit's recordings by today's expectations, and say since when each case has failed. No key is needed."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from harness.api.history import history
 from harness.cli import options
@@ -17,8 +16,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--last", type=options.positive, metavar="N", help="only the last N commits that touched it")
     options.add_selection(parser, trials=False)
     options.add_json(parser)
-    parser.add_argument("--html", type=Path, metavar="FILE", help="write the HTML page here")
-    options.add_language(parser)
+    options.add_html(parser)
 
 
 def execute(args: Namespace) -> int:
@@ -30,5 +28,5 @@ def execute(args: Namespace) -> int:
     if args.html:
         from harness.reporting.html.history import history_page
 
-        write_report(args.html, history_page(timelines, args.lang))
+        write_report(args.html, history_page(timelines, args.lang, redact=args.redact))
     return 0

@@ -110,3 +110,10 @@ class Redactor:
         head = digits[:-tail] if len(digits) < 14 else "1".ljust(len(digits) - tail, "0")
         fresh = iter(head + "3" + str(serial).zfill(tail - 1))
         return "".join(next(fresh, "0") if char in "0123456789Xx" else char for char in text)
+
+
+class PageRedactor(Redactor):
+    """Leaves its own stand-ins alone, so that a text may be redacted before it is cut up, and again in the page."""
+
+    def _stand_in(self, text: str, make: Callable[[str], str]) -> str:
+        return text if text in self._originals else super()._stand_in(text, make)

@@ -1,5 +1,7 @@
 """The page of `harness history`."""
 
+from collections.abc import Callable
+from copy import copy
 from itertools import groupby
 from typing import Any
 
@@ -10,18 +12,23 @@ from harness.reporting.html.plot import round_top
 from harness.reporting.html.templates import render
 from harness.reporting.html.views import folded
 from harness.reporting.series import Series, grid_of, series_of, since_text
+from harness.results.records import VariantRecord
+from harness.text.redaction import PageRedactor
 
 _WIDTH, _HEIGHT = 300, 80
 
 
-def history_page(timelines: list[Timeline], language: str = "auto") -> str:
-    return render("history.html", [], language, sections=list(map(_section, timelines)), since_text=since_text)
+def history_page(timelines: list[Timeline], language: str = "auto", *, redact: bool = False) -> str:
+    redactor = PageRedactor() if redact else None
+    sections = [_section(timeline, redactor.value if redactor else copy) for timeline in timelines]
+    return render("history.html", [], language, redactor, sections=sections, since_text=since_text)
 
 
-def _section(timeline: Timeline) -> dict[str, Any]:
+def _section(timeline: Timeline, redacted: Callable[[VariantRecord], VariantRecord]) -> dict[str, Any]:
     commits, before = [], None
     for point in timeline.points:
-        old, new = before or point.variant, point.variant or before or {}
+        variant = redacted(point.variant)  # Before the diff, which splits values.
+        old, new = before or variant, variant or before or VariantRecord()
         diff = edits.text_diff(old.get("prompt") or "", new.get("prompt") or "")
         edited = any(mark != "=" for mark, _ in diff)
         commits.append(

@@ -17,6 +17,7 @@ from harness.results.findings import FindingKind
 from harness.scoring.registry import score_labels
 from harness.shell import command
 from harness.text import jsontext
+from harness.text.redaction import PageRedactor
 
 _HERE = Path(__file__).parent
 
@@ -26,7 +27,11 @@ def script_json(value: Any) -> Markup:
     return Markup(jsontext.dumps(value).decode().replace("<", "\\u003c"))
 
 
-def render(template: str, scripts: Sequence[str], language: str, **context: Any) -> str:
+def render(
+    template: str, scripts: Sequence[str], language: str, redactor: PageRedactor | None = None, **context: Any
+) -> str:
+    """A `redactor` sees each text as it is put in, so it misses a value that was split or cut short before."""
+    redacted = redactor.text if redactor else str
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
         autoescape=True,
@@ -34,10 +39,11 @@ def render(template: str, scripts: Sequence[str], language: str, **context: Any)
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.finalize = lambda value: display.inert(value) if type(value) is str else value
+    environment.finalize = lambda value: display.inert(redacted(value)) if type(value) is str else value
     script = "".join((_HERE / name).read_text(encoding="utf-8") for name in ("page.js", *scripts))
     kinds = {f"kind:{kind}": in_both(kind.replace("_", " ")) for kind in get_args(FindingKind)}
-    environment.globals |= {"labels": LABELS | score_labels() | kinds, "in_both": in_both, "display": display}
+    environment.globals |= {"labels": LABELS | score_labels() | kinds, "display": display}
+    environment.globals["in_both"] = lambda message: in_both(redacted(message))
     return environment.get_template(template).render(
         language=language,
         style=Markup((_HERE / "report.css").read_text(encoding="utf-8")),
