@@ -45,7 +45,7 @@ def blame(
         (comparison,) = comparisons_of([(old, new)])
     assert old.variant and new.variant and new.agent
     for run in (comparison.b,) if base else (comparison.a, comparison.b):
-        if gap := next((result for result in run.results if result.incomplete), None):
+        if gap := next((result for result in run.results if result.status == "stale"), None):
             raise HarnessError(
                 f"{gap.label} has no result for {gap.case}. Record it first: "
                 + command("run", gap.label, "--record", "missing")
@@ -71,6 +71,7 @@ def blame(
         list(broken),
         list(fixed),
         budget,
+        unpaired={pair.case: pair.why_unpaired() for pair in comparison.pairs if pair.change == "unpaired"},
         cost_of_a_run=comparison.figures[1]["cost_mean_usd"],
     )
     if not mixer.edits:

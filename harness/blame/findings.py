@@ -32,7 +32,10 @@ def causes_in(outcome: Outcome, edits: list[Edit]) -> list[Cause]:
 
 @dataclass
 class Blame:
-    """`broken` and `fixed` are the cases to explain. `incomplete` says that a run could not be made."""
+    """`broken` and `fixed` are the cases to explain. `unpaired` says why others have no verdict on a side.
+
+    `incomplete` says that a run could not be made.
+    """
 
     a_name: str
     b_name: str
@@ -43,6 +46,7 @@ class Blame:
     causes: list[Cause] = field(default_factory=list)
     fixes: list[Cause] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)
+    unpaired: dict[str, str] = field(default_factory=dict)
     runs: int = 0
     cost_usd: float | None = 0
     cost_of_a_run: float | None = None
@@ -72,6 +76,6 @@ class Blame:
             "edits": [edit.to_dict() for edit in self.mixer.edits],
             **{
                 key: getattr(self, key)
-                for key in ("broken", "fixed", "reasons", "mended_prompt", "runs", "budget", "cost_usd")
+                for key in ("broken", "fixed", "reasons", "unpaired", "mended_prompt", "runs", "budget", "cost_usd")
             },
         }

@@ -23,6 +23,7 @@ def show_plan(screen: Screen, found: Blame) -> None:
     for title, cases in (("Broke", found.broken), ("Fixed", found.fixed)):
         if cases:
             screen.line(f"{title}: {some(list(map(one_line, cases)))}", indent=2)
+    _show_unpaired(screen, found)
     runs = found.budget if found.mixer.edits and found.broken + found.fixed else 0
     cost = found.cost_of_a_run and found.cost_of_a_run * runs
     screen.line(f"Would make at most {runs} runs, costing at most about {money(cost)}.")
@@ -41,11 +42,21 @@ def show_blame(screen: Screen, found: Blame, save: str | None) -> None:
             f"{one_line(case)} ({said('broke' if case in found.broken else 'fixed')}): {brief_message(reason, 300)}",
             indent=4,
         )
+    _show_unpaired(screen, found)
     screen.line(spent(found), "dim")
     if left := found.unmended:
         screen.line(f"The prompt without the guilty edits does not mend: {some(list(map(one_line, left)))}", "yellow")
     if save:
         screen.line(f"To save the prompt without the guilty edits: {save}", "cyan")
+
+
+def _show_unpaired(screen: Screen, found: Blame) -> None:
+    if found.unpaired:
+        screen.line("Left out, with no verdict on one side:", "yellow", 2)
+    for case, reason in list(found.unpaired.items())[:8]:
+        screen.line(f"{one_line(case)}: {brief_message(reason, 300)}", indent=4)
+    if more := list(found.unpaired)[8:]:
+        screen.line(some(list(map(one_line, more))), indent=4)
 
 
 def _show_cause(screen: Screen, title: str, cause: Cause, style: str) -> None:
