@@ -119,6 +119,18 @@ def test_a_case_that_failed_already_shows_its_new_fabrication(project, cli):
     assert reasons() == ("undecided", ["worsened"])
 
 
+@pytest.mark.parametrize("command", ["compare", "gate"])
+def test_a_case_that_failed_the_same_score_already_shows_its_new_side_effect(project, cli, command):
+    project.model.script = ["No idea."]
+    start(project, weather_case("Rome"))
+    project.model.script = [calls(call("get_weather", city="Oslo"), call("send_message", text="Hi")), "No idea."]
+    rerecord(project, "Act.")
+    case, finding = cli(command, "--base", "main")[1].partition("now worse:\n")[2].splitlines()[:2]
+    assert "rome" in case
+    assert 'send_message({"text": "Hi"})' in finding
+    assert "not confirmed" in finding
+
+
 @pytest.mark.parametrize("eased", ["strict = false", "max_net_broken = 9\nalpha = 0.0001", ""])
 def test_the_stricter_gate_applies(project, eased):
     start(project, *cities(3), tables="[gate]\nstrict = true")

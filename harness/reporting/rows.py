@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from harness.comparing.comparison import Comparison
 from harness.comparing.figures import Figures, SideRate
-from harness.comparing.gate import Decision
+from harness.comparing.gate import Decision, new_harms
 from harness.comparing.pairing import CHANGES, Pair
 from harness.reporting.display import counted, grade, grade_interval, interval, money, number, percent, points
-from harness.results.findings import Finding
+from harness.results.findings import HARMS, Finding
 from harness.results.result import Result
 from harness.scoring.registry import score_labels
 
@@ -148,10 +148,13 @@ def headline(verdict: str, unconfirmed: Sequence[str]) -> str:
 def failing_groups(comparison: Comparison) -> dict[str, list[Pair]]:
     """The failures that a reader should look at, under their titles."""
     broke = [pair for pair in comparison.pairs if pair.change == "broke"]
+    harms = new_harms(comparison.compared, comparison)
+    harmful = [pair for pair in comparison.compared if pair.case in harms and pair.change != "broke"]
+    worsened = [pair for pair in comparison.worsened if pair.compared and pair.case not in harms]
     return {
         "Broke": [pair for pair in broke if not pair.only_lacks_a_fixture],
         "Broke only for a missing fixture": [pair for pair in broke if pair.only_lacks_a_fixture],
-        "Failed already, and now worse": [pair for pair in comparison.worsened if pair.compared],
+        "Failed already, and now worse": [*harmful, *worsened],
         **{
             f"{CHANGE_TITLES[change].capitalize()}, and failing": [
                 pair for pair in comparison.pairs if pair.change == change and pair.failing
@@ -162,10 +165,11 @@ def failing_groups(comparison: Comparison) -> dict[str, list[Pair]]:
 
 
 def why_it_fails(pair: Pair) -> list[Finding]:
-    """What is new comes first."""
+    """What is new comes first, and of that a side effect."""
     result = worst(pair.b)
     errors = result.errors if result else []
-    return list({finding.message: finding for finding in [*pair.new_errors[:2], *errors]}.values())
+    new = sorted(pair.new_errors, key=lambda finding: finding.kind not in HARMS)
+    return list({finding.message: finding for finding in [*new[:2], *errors]}.values())
 
 
 def worst(results: list[Result]) -> Result | None:
