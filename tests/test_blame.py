@@ -119,6 +119,14 @@ def test_a_break_that_does_not_come_again_is_unexplained(project, blame):
     assert (found["causes"], found["unexplained"], found["runs"]) == ([], ["towna"], 6)
 
 
+def test_it_does_not_say_what_the_mended_prompt_does_to_an_unexplained_case(project, blame, cli):
+    recorded(project, ("Towna Townb", ["Hurry"]))
+    project.model.script = model(("Towna", ["Hurry"]))
+    assert blame()["unexplained"] == ["townb"]
+    text = cli("blame", "bot@v1", "bot@v2").text
+    assert "it flipped again in 0 of" in text and "without the guilty edits may not mend: townb" in text
+
+
 def test_it_keeps_to_its_limits_and_resumes(project, blame, cli):
     recorded(project, ("Towna", ["Hurry"]))
     assert "+ Hurry up." in cli("blame", "bot@v1", "bot@v2", "--dry-run").text and not project.model.requests

@@ -97,7 +97,7 @@ def _confirmed(
 def _why_not(seen: list[tuple[int, bool]], everything: int) -> str:
     without, with_all = ([flipped for mix, flipped in seen if mix == side] for side in (0, everything))
     if sum(with_all) * 2 <= len(with_all):
-        return f"it flipped again in only {sum(with_all)} of {len(with_all)} fresh runs, so it may be chance"
+        return f"it flipped again in {sum(with_all)} of {len(with_all)} fresh runs, so it may be chance"
     if sum(without) * 2 >= len(without):
         return f"it flips with none of the edits too, in {sum(without)} of {len(without)} fresh runs"
     return f"no set of up to three edits explains {len(seen)} runs"

@@ -45,7 +45,7 @@ def show_blame(screen: Screen, found: Blame, save: str | None) -> None:
     _show_unpaired(screen, found)
     screen.line(spent(found), "dim")
     if left := found.unmended:
-        screen.line(f"The prompt without the guilty edits does not mend: {some(list(map(one_line, left)))}", "yellow")
+        screen.line(f"The prompt without the guilty edits may not mend: {some(list(map(one_line, left)))}", "yellow")
     if save:
         screen.line(f"To save the prompt without the guilty edits: {save}", "cyan")
 
