@@ -277,7 +277,7 @@ def test_a_tool_called_from_a_code_agents_code_is_mocked_or_stopped(project, swa
 
 
 def test_a_langgraph_commands_update_is_named_as_lost(project):
-    needs("langgraph")
+    needs("langgraph.types")
     code = """
 from langchain.tools import ToolRuntime, tool
 from langgraph.types import Command
