@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from harness.messages import msg
+
 
 class HarnessError(Exception):
     """Bad usage or input. The message names the file, the place and the cause; the command exits 2."""
@@ -17,5 +19,5 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
     names = sorted(known)
     if close := difflib.get_close_matches(word.lower(), names, n=1) or difflib.get_close_matches(word, names, n=1):
-        return f' Did you mean "{close[0]}"?'
-    return f" Known: {', '.join(names[:30])}{', …' if len(names) > 30 else ''}." if names else ""
+        return msg(' Did you mean "{name}"?', name=close[0])
+    return msg(" Known: {names}.", names=", ".join(names[:30] + ["…"] * (len(names) > 30))) if names else ""

@@ -1,11 +1,19 @@
-"""What we say to people, as data: a gettext id with arguments. A worker imports this, so Babel is loaded on use."""
+"""What we say to people, as data: a gettext id with arguments.
 
-from collections.abc import Iterable, Mapping
-from functools import cache
-from pathlib import Path
-from typing import Any
+`harness --help` and the worker import this, so it keeps to the standard library until a translation is needed.
+"""
 
-LOCALES = Path(__file__).parent / "locale"
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple
+
+HOLE = re.compile(r"\{\{|\}\}|\{([A-Za-z_]\w*)(?::(\+?,?(?:\.\d\d?)?[dfg%]?))?\}", re.ASCII)
+"""A name and perhaps a number's format, or else a doubled brace. No other use of str.format is allowed."""
+STORED = "stored"
+"""The comment on a catalogue's entry whose English a file may hold."""
+_GROWTH = 20
 
 
 class Msg(str):
@@ -21,6 +29,9 @@ class Msg(str):
         return self  # So that str(error) keeps it.
 
 
+Deferred = Callable[..., Msg]
+
+
 def _filled(template: str, args: dict[str, Any] | list[Any]) -> str:
     return template.join(args) if isinstance(args, list) else template.format_map(args)
 
@@ -31,9 +42,18 @@ def _made(template: str, args: dict[str, Any] | list[Any]) -> Msg:
     return message
 
 
+@lru_cache(maxsize=4096)
+def _names(template: str) -> list[str]:
+    return [name for name, _ in HOLE.findall(template) if name]
+
+
 def msg(template: str, /, **args: object) -> Msg:
-    """An argument is a number, another message, or text that stays as it is in every language."""
-    return _made(template, {name: arg if isinstance(arg, int | float) else str(arg) for name, arg in args.items()})
+    """An argument is a number, another message, or text that stays as it is in every language.
+
+    One that has no hole is dropped: the English does not show it, so it would escape scrubbing.
+    """
+    shown = {name: args[name] for name in _names(template)}
+    return _made(template, {name: arg if isinstance(arg, (int, float)) else str(arg) for name, arg in shown.items()})
 
 
 def plural(one: str, many: str, n: int, /, **args: object) -> Msg:
@@ -44,43 +64,95 @@ def joined(mark: str, parts: Iterable[str]) -> Msg:
     return _made(mark, list(parts))
 
 
+def deferred(template: str, /, **args: object) -> Deferred:
+    """A message that is made when it is called, with the rest of its arguments."""
+    return partial(msg, template, **args)
+
+
+def rewritten(text: str, change: Callable[[str], str]) -> str:
+    """`change(text)`. A message stays one if changing its arguments comes to the same."""
+    changed = change(text)
+    if not isinstance(text, Msg):
+        return changed
+    if changed == text:
+        return text
+    message = _made(text.id, _each(text.args, lambda arg: rewritten(arg, change) if isinstance(arg, str) else arg))
+    return message if message == changed else changed
+
+
+def _each(args: dict[str, Any] | list[Any], change: Callable[[Any], Any]) -> dict[str, Any] | list[Any]:
+    return list(map(change, args)) if isinstance(args, list) else {name: change(arg) for name, arg in args.items()}
+
+
+class Entry(NamedTuple):
+    translation: str
+    stored: bool
+
+
+def catalogue_path(language: str) -> str:
+    return os.path.join(os.path.dirname(__file__), "locale", language, "LC_MESSAGES", "harness.po")
+
+
 @cache
-def catalogue(language: str) -> dict[str, str]:
+def catalogue(language: str) -> dict[str, Entry]:
     """Retired messages are in it too, since stored runs may hold them."""
     from babel.messages.pofile import read_po
 
-    with open(LOCALES / language / "LC_MESSAGES/harness.po", "rb") as file:
+    with open(catalogue_path(language), "rb") as file:
         read = read_po(file)
-    found = {}
+    found: dict[str, Entry] = {}
     for entry in (*read.obsolete.values(), *read):
         ids, texts = ([part] if isinstance(part, str) else part or [""] for part in (entry.id, entry.string))
-        if texts[0] and not entry.fuzzy:
-            found |= dict.fromkeys(ids, texts[0])
+        if entry.id and texts[0] and not entry.fuzzy:  # The header has the empty id.
+            found |= dict.fromkeys(ids, Entry(texts[0], STORED in entry.user_comments))
     return found
 
 
 def translated(text: Any, language: str) -> Any:
-    """All but a message is left as it is."""
+    """All but a message is left as it is, and so is a message whose arguments do not fit its translation."""
     if not isinstance(text, Msg) or language == "en":
         return text
-    template = catalogue(language).get(text.id, text.id)
-    if isinstance(text.args, list):
-        return _filled(template, [translated(part, language) for part in text.args])
-    return _filled(template, {name: translated(arg, language) for name, arg in text.args.items()})
+    entry = catalogue(language).get(text.id)
+    try:
+        return _filled(
+            entry.translation if entry else text.id, _each(text.args, partial(translated, language=language))
+        )
+    except (LookupError, TypeError, ValueError):
+        return text[:]
 
 
 def to_data(text: Any) -> Any:
     """As JSON holds it."""
-    if not isinstance(text, Msg):
-        return text
-    if isinstance(text.args, list):
-        return {"id": text.id, "args": list(map(to_data, text.args))}
-    return {"id": text.id, "args": {name: to_data(arg) for name, arg in text.args.items()}}
+    return {"id": text.id, "args": _each(text.args, to_data)} if isinstance(text, Msg) else text
 
 
 def from_data(data: Any) -> Any:
+    """Raises ValueError for what `to_data` could not have given, since anyone may have written the file."""
     if not isinstance(data, Mapping):
         return data
-    if isinstance(args := data["args"], list):
-        return _made(data["id"], list(map(from_data, args)))
-    return _made(data["id"], {name: from_data(arg) for name, arg in args.items()})
+    try:
+        return _read(data, _GROWTH * len(repr(data)))
+    except (LookupError, TypeError, ValueError, OverflowError, RecursionError):
+        raise ValueError(msg("a message is damaged")) from None
+
+
+def _read(data: Any, longest: int) -> Any:
+    """Holes that repeat could double the text at each level, so no part may be longer than `longest`."""
+    if isinstance(data, (str, int, float)):
+        return data
+    if data is None:
+        return float("nan")  # JSON's null for a number that it cannot hold.
+    template, given = data["id"], data["args"]
+    if not isinstance(template, str) or not isinstance(given, (dict, list)):
+        raise TypeError
+    args = _each(given, lambda arg: _read(arg, longest))
+    if isinstance(args, list):
+        size = len(template) * len(args) + sum(map(len, args))
+    else:
+        if re.search("[{}]", HOLE.sub("", template)):
+            raise ValueError
+        args = {name: args[name] for name in _names(template)}
+        size = sum(len(str(args[name])) for name in _names(template))
+    if size > longest:
+        raise ValueError
+    return _made(template, args)

@@ -7,6 +7,7 @@ from harness.api.score import score
 from harness.errors import HarnessError
 from harness.files.reading import read_json, shown
 from harness.files.writing import write_json
+from harness.messages import msg
 from harness.project.agents import Agent
 from harness.project.cases import CASE_FORMAT, CaseFile
 from harness.project.mocks import SharedMocks
@@ -29,12 +30,14 @@ def capture(run: Run, cases: Sequence[str], trial: int | None, agent: Agent | No
     """A case file with a draft for each chosen conversation. Of several trials, a failed one is taken."""
     chosen = Selection(cases).apply([(result.case, result.tags) for result in run.results])
     if new_id and len(chosen) > 1:
-        raise HarnessError(f"--id names one case, and {len(chosen)} are chosen. Pick one with --case.")
+        raise HarnessError(msg("--id names one case, and {n} are chosen. Pick one with --case.", n=len(chosen)))
     drafts = []
     for (_, case), trials in run.by_case().items():
         usable = [r for r in trials if case in chosen and trial in (None, r.trial) and r.trace.of(User)]
         if case in chosen and not usable:
-            raise HarnessError(f'"{case}" has no trial{"" if trial is None else f" {trial}"} in which the user speaks')
+            if trial is None:
+                raise HarnessError(msg('"{case}" has no trial in which the user speaks', case=case))
+            raise HarnessError(msg('"{case}" has no trial {n} in which the user speaks', case=case, n=trial))
         if usable:
             result = min(usable, key=lambda r: r.status != "failed")
             expect = run.cases.get(result.agent, {}).get(case, {}).get("expect") or {}
@@ -53,10 +56,16 @@ def tools_of(run: Run, label: str, agent: Agent | None) -> list[ToolRecord]:
 def save_draft(draft: Settings, path: Path, agent: Agent | None) -> None:
     """Refuses a draft that would keep the agent's cases from loading."""
     if path.exists():
-        raise HarnessError(f"{shown(path)}: already exists. Choose another name with --out.")
+        raise HarnessError(msg("{path}: already exists. Choose another name with --out.", path=shown(path)))
     for case in validate(CaseFile, draft, path).cases if agent else ():
         assert agent
         agent.resolve(case, path, SharedMocks({}))
         if any(other.id == case.id for other in agent.cases):
-            raise HarnessError(f'{agent.name} already has a case "{case.id}". Give the new one another id with --id.')
+            raise HarnessError(
+                msg(
+                    '{agent} already has a case "{case}". Give the new one another id with --id.',
+                    agent=agent.name,
+                    case=case.id,
+                )
+            )
     write_json(path, draft)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.files.writing import write_json
+from harness.messages import msg
 from harness.project.agents import EXAMPLES_FORMAT
 from harness.results.result import Result
 from harness.results.run import Run
@@ -17,7 +18,7 @@ def export_examples(run: Run, count: int, path: Path) -> list[str]:
         (r for r in run.results if r.status == "passed" and not r.findings), key=lambda r: len(r.trace.events)
     )
     if not clean:
-        raise HarnessError("no case passed without a finding, so there is no example to export")
+        raise HarnessError(msg("no case passed without a finding, so there is no example to export"))
     varied: dict[tuple[str, ...], Result] = {}
     for result in sorted(clean, key=lambda r: not r.trace.of(ToolCall)):
         varied.setdefault(tuple(call.tool for call in result.trace.of(ToolCall)), result)

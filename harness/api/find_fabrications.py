@@ -5,6 +5,7 @@ from typing import Any
 
 from harness.errors import HarnessError
 from harness.importing.messages import MessageError, read_messages
+from harness.messages import msg
 from harness.project.cases import Clock
 from harness.project.expectations import Grounding
 from harness.project.tools import offered_tools
@@ -27,7 +28,7 @@ def find_fabrications(
     those of `[grounding]`, such as `allow=["400-820-8820"]`. Findings of severity "warning" are doubtful.
     """
     if not isinstance(messages, Sequence) or isinstance(messages, str):
-        raise HarnessError("find_fabrications: messages must be a list of chat messages")
+        raise HarnessError(msg("find_fabrications: messages must be a list of chat messages"))
     now = validate(_Moment, {"now": now}, "find_fabrications").now
     offered = offered_tools([dict(tool) for tool in tools])
     tracer = Tracer({name: tool.parameters for name, tool in offered.items()}, now)

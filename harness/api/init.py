@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.files.writing import write_atomic
+from harness.messages import msg
 
 STARTER = Path(__file__).parent.parent / "starter"
 CI_FILES = {
@@ -16,7 +17,7 @@ CI_FILES = {
 def init(folder: Path, *, entry: str | None = None, ci: tuple[str, ...] = ()) -> tuple[list[Path], list[Path]]:
     """The files written, and those left alone because they exist. `entry` is the name for the user's own agent."""
     if entry is not None and not re.fullmatch(r"\w[\w-]*", entry):
-        raise HarnessError(f'"{entry}" names a folder, so keep to letters, digits, - and _')
+        raise HarnessError(msg('"{name}" names a folder, so keep to letters, digits, - and _', name=entry))
     sources: dict[str, Path] = {
         ".gitattributes": STARTER / "gitattributes",
         "reports/.gitignore": STARTER / "reports-gitignore",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from harness.blame.sentences import Piece, edit_places, layout_places, mixed, pieces_of, turned_into_mix
+from harness.messages import msg
 from harness.project.config import RUNNER_RULES, VariantSettings
 from harness.project.validation import plain, validate
 from harness.project.variants import InFlight, Variant
@@ -17,7 +18,7 @@ from harness.trace import System
 
 # These go with the model's name. Where that is the same, the new side's are used, since they are today's.
 _OF_THE_MODEL = ("name", "provider", "base_url", "api_key_env", "headers", "timeout_s", "retries")
-LAYOUT = "spacing and numbering"
+LAYOUT = msg("spacing and numbering")
 _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
 
 
@@ -53,7 +54,7 @@ class Mixer:
             Edit("prompt", places, _words(self.pieces, places, 0), _words(self.pieces, places, 1))
             for places in edit_places(self.pieces)
         ]
-        self.edits = [replace(edit, about="a moved sentence") if edit.place[1:] else edit for edit in self.edits]
+        self.edits = [replace(edit, about=msg("a moved sentence")) if edit.place[1:] else edit for edit in self.edits]
         if layout := layout_places(self.pieces):
             near = self.pieces[max(layout[0] - 1, 0) : layout[0] + 1]
             was, now = (jsontext.brief("".join(piece[side] for piece in near), 160) for side in (0, 1))
@@ -115,7 +116,9 @@ class Mixer:
                 elif name in tools and name in self._a.tools:
                     tools[name] = tools[name].model_copy(update={part: getattr(self._a.tools[name], part)})
         mix = replace(
-            self._b, settings=validate(VariantSettings, _nested(settings), "a mix of the two variants"), tools=tools
+            self._b,
+            settings=validate(VariantSettings, _nested(settings), msg("a mix of the two variants")),
+            tools=tools,
         )
         mix.prompt = self._b.prompt if self.prompt_in_code else self.prompt(edits)
         mix.examples = (

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 from harness.comparing.confirmation import Round, settle
+from harness.messages import msg
 from harness.project.config import GateSettings
 
 Runner = Callable[[Sequence[tuple[str, int]]], list[bool]]
@@ -97,10 +98,14 @@ def _confirmed(
 def _why_not(seen: list[tuple[int, bool]], everything: int) -> str:
     without, with_all = ([flipped for mix, flipped in seen if mix == side] for side in (0, everything))
     if sum(with_all) * 2 <= len(with_all):
-        return f"it flipped again in {sum(with_all)} of {len(with_all)} fresh runs, so it may be chance"
+        return msg(
+            "it flipped again in {n} of {runs} fresh runs, so it may be chance", n=sum(with_all), runs=len(with_all)
+        )
     if sum(without) * 2 >= len(without):
-        return f"it flips with none of the edits too, in {sum(without)} of {len(without)} fresh runs"
-    return f"no set of up to three edits explains {len(seen)} runs"
+        return msg(
+            "it flips with none of the edits too, in {n} of {runs} fresh runs", n=sum(without), runs=len(without)
+        )
+    return msg("no set of up to three edits explains {n} runs", n=len(seen))
 
 
 def _causes_of(case: str, edits: int, seen: list[tuple[int, bool]], known: list[int], run: Runner) -> Iterator[int]:

@@ -8,9 +8,12 @@ import sys
 import threading
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import pairwise, takewhile
 
 from harness import __version__
 from harness.errors import HarnessError, suggest
+from harness.messages import joined, msg
+from harness.reporting.language import preferred, speaking
 
 COMMANDS = {
     "init": "write a small working project, or the glue for your own agent",
@@ -43,14 +46,30 @@ _EXIT_CODES = (
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
+    with speaking(_language_in(words)):
+        return _guarded(words)
+
+
+def _language_in(words: list[str]) -> str:
+    """Read ahead of the parser, whose own complaints are in it too."""
+    language = preferred()
+    for word, following in pairwise([*takewhile(lambda word: word != "--", words), ""]):
+        if word.partition("=")[0] == "--lang":
+            language = word.partition("=")[2] or following
+    return language
+
+
+def _guarded(words: list[str]) -> int:
     try:
         return _dispatch(words)
     except HarnessError as error:
-        _complain(f"error: {error}")
+        _complain(msg("error: {error}", error=error))
         return EXIT_USAGE
     except KeyboardInterrupt:
-        again = "the same command" if words[:1] in (["blame"], ["try"], ["draft"]) else "--record missing"
-        _complain(f"Interrupted. Finished recordings are kept, and {again} takes up the rest.")
+        if words[:1] in (["blame"], ["try"], ["draft"]):
+            _complain(msg("Interrupted. Finished recordings are kept, and the same command takes up the rest."))
+        else:
+            _complain(msg("Interrupted. Finished recordings are kept, and --record missing takes up the rest."))
         return EXIT_INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -58,28 +77,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception:
         import traceback
 
-        _complain(f"{traceback.format_exc()}This is a bug in react-harness {__version__}. Please report it.")
+        bug = msg("This is a bug in react-harness {version}. Please report it.", version=__version__)
+        _complain(joined("", [traceback.format_exc(), bug]))
         return EXIT_CRASH
 
 
 def _dispatch(words: list[str]) -> int:
     name = words[0] if words else ""
     if name in COMMANDS:
-        from harness.reporting.language import preferred, speaking
-
         module = import_module(f"harness.cli.{name}")
         parser = argparse.ArgumentParser(
             f"harness {name}", description=module.__doc__, epilog=_EXIT_CODES, allow_abbrev=False
         )
         module.configure(parser)
         args = parser.parse_intermixed_args(words[1:]) if "--" not in words else parser.parse_args(words[1:])
-        with speaking(getattr(args, "lang", preferred())):
-            return int(module.execute(args))
+        return int(module.execute(args))
     if name == "--version":
         print(f"react-harness {__version__}")
         return 0
     if name not in ("", "-h", "--help", "help"):
-        raise HarnessError(f'unknown command "{name}".{suggest(name, COMMANDS)}')
+        raise HarnessError(msg('unknown command "{name}".{hint}', name=name, hint=suggest(name, COMMANDS)))
     listing = "\n".join(f"  {command:<10}{summary}" for command, summary in COMMANDS.items())
     print(f"usage: harness COMMAND [options]\n\nTests ReAct agents against recorded cases.\n\n{listing}\n")
     print(f"`harness COMMAND --help` shows a command's options.\n{_EXIT_CODES}")

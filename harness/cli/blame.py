@@ -7,6 +7,7 @@ from harness.cli import options
 from harness.cli.outputs import write_report
 from harness.files.reading import shown
 from harness.files.writing import write_json
+from harness.messages import msg
 from harness.reporting.screen import Screen
 from harness.reporting.terminal_blame import show_blame, show_plan
 from harness.shell import command
@@ -49,7 +50,10 @@ def execute(args: Namespace) -> int:
     if args.save:
         path, sides = save_mended(found, variant, args.save), base or [found.a_name]
         gate = command("gate", *sides, f"{variant.agent}@{args.save}", "--record", "missing")
-        screen.line(f"Wrote {shown(path)}. Read it over. Gate it: {gate}", "cyan")
+        screen.line(msg("Wrote {path}. Read it over. Gate it: {command}", path=shown(path), command=gate), "cyan")
         if variant.config.default is None:
-            screen.line(f'There are several prompts now, so put default = "{variant.name}" in agent.toml.', "yellow")
+            screen.line(
+                msg('There are several prompts now, so put default = "{name}" in agent.toml.', name=variant.name),
+                "yellow",
+            )
     return 3 if found.incomplete else 0

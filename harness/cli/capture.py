@@ -7,8 +7,8 @@ from harness.api.capture import capture, conversations_in, save_draft
 from harness.cli import options
 from harness.files.reading import shown
 from harness.files.writing import safe_name
+from harness.messages import plural
 from harness.project.agents import Project
-from harness.reporting.display import counted
 from harness.reporting.screen import Screen
 from harness.text import jsontext
 
@@ -38,7 +38,11 @@ def execute(args: Namespace) -> int:
         return 0
     save_draft(draft, path, agent)
     Screen().line(
-        f"Wrote {counted(len(draft['cases']), 'draft case')} to "
-        f"{shown(path)}. Review it, then record with --record missing."
+        plural(
+            "Wrote {n:,} draft case to {path}. Review it, then record with --record missing.",
+            "Wrote {n:,} draft cases to {path}. Review it, then record with --record missing.",
+            len(draft["cases"]),
+            path=shown(path),
+        )
     )
     return 0

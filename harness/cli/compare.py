@@ -10,6 +10,7 @@ from harness.errors import HarnessError
 from harness.evaluation.baseline import against_commit
 from harness.evaluation.sides import is_file
 from harness.files.writing import write_json
+from harness.messages import msg
 from harness.project import wording
 from harness.reporting.screen import Screen
 from harness.reporting.terminal_compare import show_comparisons
@@ -38,13 +39,13 @@ def execute(args: Namespace) -> int:
         request.options.reuse = True
         if args.base:
             if args.model:
-                raise HarnessError("--base compares a commit with today, and does not go with --model")
+                raise HarnessError(msg("--base compares a commit with today, and does not go with --model"))
             with against_commit(args.base, args.sources, request) as pairs:
                 comparisons = judged(pairs, request, args.prefer)
         elif args.sources:
             comparisons = compare_all(args.sources, request, args.model, args.prefer)
         else:
-            raise HarnessError("compare takes variants or run files, or --base REF")
+            raise HarnessError(msg("compare takes variants or run files, or --base REF"))
     show_comparisons(Screen(), comparisons)
     if args.json:
         write_json(args.json, comparisons_to_dict(comparisons))

@@ -6,8 +6,8 @@ from pathlib import Path
 from harness.api.draft import draft, inputs_in
 from harness.cli import options
 from harness.files.reading import shown
+from harness.messages import plural
 from harness.project.agents import Project
-from harness.reporting.display import counted
 from harness.reporting.screen import Screen
 from harness.reporting.terminal_run import show_run
 
@@ -26,5 +26,12 @@ def execute(args: Namespace) -> int:
         run, path = draft(project, args.variant, inputs, args.out, how)
     show_run(Screen(), run, everything=False)
     if path.exists():
-        Screen().line(f"Wrote {counted(len(run.results), 'draft case')} to {shown(path)}. Review their expectations.")
+        Screen().line(
+            plural(
+                "Wrote {n:,} draft case to {path}. Review their expectations.",
+                "Wrote {n:,} draft cases to {path}. Review their expectations.",
+                len(run.results),
+                path=shown(path),
+            )
+        )
     return options.reading_exit_code(run)

@@ -7,6 +7,7 @@ from harness.api.examples import export_examples
 from harness.cli import options
 from harness.evaluation.sides import run_of
 from harness.files.reading import shown
+from harness.messages import msg
 from harness.reporting.screen import Screen
 
 
@@ -20,6 +21,11 @@ def configure(parser: ArgumentParser) -> None:
 def execute(args: Namespace) -> int:
     cases = export_examples(run_of(args.source, options.replay_request(args)), args.count, args.out)
     Screen().line(
-        f'Wrote {", ".join(cases)} to {shown(args.out)}. Use them with guards = {{ examples = "{args.out.name}" }}.'
+        msg(
+            'Wrote {cases} to {path}. Use them with guards = {{ examples = "{name}" }}.',
+            cases=", ".join(cases),
+            path=shown(args.out),
+            name=args.out.name,
+        )
     )
     return 0

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.api.init import CI_FILES, STARTER, init
 from harness.files.reading import shown
+from harness.messages import msg
 from harness.reporting.screen import Screen
 
 
@@ -22,23 +23,29 @@ def execute(args: Namespace) -> int:
     written, kept = init(args.folder, entry=args.name if args.entry else None, ci=ci)
     for path in written:
         if "cassettes" not in path.parts:
-            screen.line(f"wrote {shown(path)}")
+            screen.line(msg("wrote {path}", path=shown(path)))
     for path in kept:
-        screen.line(f"kept  {shown(path)}, which exists", "yellow")
+        screen.line(msg("kept  {path}, which exists", path=shown(path)), "yellow")
         if path.name == ".gitattributes" and b"cassettes" not in path.read_bytes():
             screen.line(
-                f"add this line to it: {(STARTER / 'gitattributes').read_text(encoding='utf-8').splitlines()[-1]}",
+                msg(
+                    "add this line to it: {line}",
+                    line=(STARTER / "gitattributes").read_text(encoding="utf-8").splitlines()[-1],
+                ),
                 indent=6,
             )
     go_there = "" if args.folder == Path() else f"cd {args.folder} && "
     if args.entry:
         screen.line(
-            f"Next: call your agent in agents/{args.name}/glue.py, then: "
-            f"{go_there}harness run {args.name} --record missing",
+            msg(
+                "Next: call your agent in {path}, then: {command}",
+                path=f"agents/{args.name}/glue.py",
+                command=f"{go_there}harness run {args.name} --record missing",
+            ),
             "cyan",
         )
     else:
-        screen.line(f"Next: {go_there}harness run", "cyan")
+        screen.line(msg("Next: {command}", command=f"{go_there}harness run"), "cyan")
     if not ci:
-        screen.line("For CI, `harness init --github` or `--gitlab` adds the gate.", "dim")
+        screen.line(msg("For CI, `harness init --github` or `--gitlab` adds the gate."), "dim")
     return 0

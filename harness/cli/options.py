@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.reporting.language import LANGUAGES, preferred
+from harness.messages import msg
+from harness.reporting.language import LANGUAGES, preferred, said
 
 if TYPE_CHECKING:
     from harness.evaluation.options import Options, Request
@@ -21,7 +22,7 @@ SOURCE_HELP = "a variant such as travel@v1, or a run file ending in .json"
 
 def positive(word: str) -> int:
     if not word.isdecimal() or int(word) < 1:
-        raise ArgumentTypeError(f"should be a whole number from 1, not {word!r}")
+        raise ArgumentTypeError(said(msg("should be a whole number from 1, not {value}", value=repr(word))))
     return int(word)
 
 
@@ -31,7 +32,7 @@ def dollars(word: str) -> float:
     except ValueError:
         amount = math.nan
     if not 0 < amount < math.inf:
-        raise ArgumentTypeError(f"should be an amount above 0, not {word!r}")
+        raise ArgumentTypeError(said(msg("should be an amount above 0, not {value}", value=repr(word))))
     return amount
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from harness.errors import HarnessError
 from harness.files.reading import shown
 from harness.files.writing import write_atomic, write_json
+from harness.messages import msg
 from harness.reporting.screen import Screen
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 def write_report(path: Path, page: str) -> None:
     write_atomic(path, page)
-    Screen().line(f"Report: {shown(path)}", "cyan")
+    Screen().line(msg("Report: {path}", path=shown(path)), "cyan")
 
 
 def default_report(*names: str) -> Path:
@@ -73,5 +74,7 @@ def finish_gate(result: "GateResult", args: Namespace) -> int:
             with open(summary, "a", encoding="utf-8") as file:
                 file.write(without_keys(to_markdown(result)))
         except OSError as error:
-            raise HarnessError(f"GITHUB_STEP_SUMMARY ({summary}) cannot be written: {error.strerror}") from None
+            raise HarnessError(
+                msg("GITHUB_STEP_SUMMARY ({path}) cannot be written: {detail}", path=summary, detail=error.strerror)
+            ) from None
     return result.exit_code

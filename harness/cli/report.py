@@ -7,6 +7,7 @@ from harness.cli.outputs import default_report, write_report
 from harness.errors import HarnessError
 from harness.evaluation.baseline import against_commit
 from harness.evaluation.sides import comparisons_of, run_of
+from harness.messages import msg
 from harness.reporting.html import comparison_page, run_page
 
 
@@ -24,7 +25,7 @@ def execute(args: Namespace) -> int:
         write_report(args.html or default_report(*filter(None, [args.base, args.source])), page)
         return max(options.reading_exit_code(new.run) for _, new in pairs)
     if not args.source:
-        raise HarnessError("report takes a variant or a run file, or --base REF")
+        raise HarnessError(msg("report takes a variant or a run file, or --base REF"))
     run = run_of(args.source, options.replay_request(args))
     write_report(args.html or default_report(args.source), run_page(run, args.lang, redact=args.redact))
     return options.reading_exit_code(run)

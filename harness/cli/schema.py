@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.files.reading import shown
 from harness.files.writing import write_json
+from harness.messages import msg
 from harness.project.editor_schemas import editor_schemas
 from harness.reporting.screen import Screen
 
@@ -16,5 +17,5 @@ def configure(parser: ArgumentParser) -> None:
 def execute(args: Namespace) -> int:
     for name, schema in editor_schemas().items():
         write_json(path := args.folder / f"{name}.schema.json", schema)
-        Screen().line(f"Wrote {shown(path)}")
+        Screen().line(msg("Wrote {path}", path=shown(path)))
     return 0

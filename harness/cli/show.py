@@ -6,6 +6,7 @@ from harness.cli import options
 from harness.errors import HarnessError
 from harness.evaluation.baseline import against_commit
 from harness.evaluation.sides import run_of
+from harness.messages import msg
 from harness.reporting.screen import Screen
 from harness.reporting.terminal_trace import show_pair, show_trace
 from harness.results.run import Run
@@ -23,14 +24,16 @@ def configure(parser: ArgumentParser) -> None:
 def execute(args: Namespace) -> int:
     screen, request = Screen(), options.replay_request(args)
     if args.other and "@" not in args.other and not args.other.endswith(".json") and not args.case:
-        raise HarnessError(f"to show one case, write: harness show {args.source} --case {args.other}")
+        raise HarnessError(
+            msg("to show one case, write: harness show {source} --case {case}", source=args.source, case=args.other)
+        )
     if args.base and not args.other:
         with against_commit(args.base, list(filter(None, [args.source])), request) as pairs:
             for old, new in pairs:
                 _show(screen, old.run if old else Run(), new.run, args.full, (old.name if old else "", new.name))
         return max(options.reading_exit_code(new.run) for _, new in pairs)
     if args.base or not args.source:
-        raise HarnessError("show takes one or two variants or run files, or one with --base REF")
+        raise HarnessError(msg("show takes one or two variants or run files, or one with --base REF"))
     run = run_of(args.source, request)
     other = run_of(args.other, request) if args.other else Run()
     _show(screen, run, other, args.full)

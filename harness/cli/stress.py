@@ -8,8 +8,8 @@ from harness.cli import options
 from harness.cli.outputs import finish_run
 from harness.cli.run import dry_run
 from harness.files.reading import shown
+from harness.messages import plural
 from harness.project.agents import Project
-from harness.reporting.display import counted
 from harness.reporting.screen import Screen
 from harness.stress.faults import FAULTS
 
@@ -30,7 +30,8 @@ def configure(parser: ArgumentParser) -> None:
 def execute(args: Namespace) -> int:
     planned = plan_stress(Project.find(), args.variants, options.selection_of(args), args.fault, args.seed, args.trials)
     if args.save:
-        Screen().line(f"Wrote {counted(save_cases(planned, args.save), 'case')} to {shown(args.save)}")
+        count = save_cases(planned, args.save)
+        Screen().line(plural("Wrote {n:,} case to {path}", "Wrote {n:,} cases to {path}", count, path=shown(args.save)))
         return 0
     if args.dry_run:
         return dry_run(planned, args.record)

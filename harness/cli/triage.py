@@ -7,6 +7,7 @@ from harness.errors import HarnessError
 from harness.evaluation.baseline import against_commit
 from harness.evaluation.sides import run_of
 from harness.files.writing import write_json
+from harness.messages import msg
 from harness.reporting.screen import Screen
 from harness.reporting.terminal_run import show_triage
 from harness.results.run import Run
@@ -35,7 +36,7 @@ def execute(args: Namespace) -> int:
         run = run_of(args.sources[-1], request)
         baseline = run_of(args.sources[0], request) if len(args.sources) == 2 else None
     else:
-        raise HarnessError("triage takes one variant or run file, two with the baseline first, or --base REF")
+        raise HarnessError(msg("triage takes one variant or run file, two with the baseline first, or --base REF"))
     found = triage(run, baseline)
     show_triage(Screen(), found)
     if args.json:

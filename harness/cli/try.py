@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from harness.api.trying import try_variant
 from harness.cli import options
 from harness.cli.outputs import write_report
-from harness.reporting.display import counted
+from harness.messages import msg, plural
 from harness.reporting.html import comparison_page, run_page
 from harness.reporting.screen import Screen
 from harness.reporting.terminal_compare import show_comparisons
@@ -35,10 +35,22 @@ def execute(args: Namespace) -> int:
         write_report(args.html, run_page(run, args.lang, redact=args.redact))
     if args.keep:
         rest = run_command(label, [], 1, "--record", "missing")
-        screen.line(f"Kept {counted(tried.kept, 'recording')}. Record the rest: {rest}", "cyan")
+        screen.line(
+            plural(
+                "Kept {n:,} recording. Record the rest: {command}",
+                "Kept {n:,} recordings. Record the rest: {command}",
+                tried.kept,
+                command=rest,
+            ),
+            "cyan",
+        )
     else:
         cases, trials = dict.fromkeys(r.case for r in run.results), ["--trials", str(args.trials)] * bool(args.trials)
         screen.line(
-            f"To keep these, at no further cost: {command('try', label, '--keep', *trials, cases=cases)}", "cyan"
+            msg(
+                "To keep these, at no further cost: {command}",
+                command=command("try", label, "--keep", *trials, cases=cases),
+            ),
+            "cyan",
         )
     return options.reading_exit_code(run)

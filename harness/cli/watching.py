@@ -8,6 +8,7 @@ from pathlib import Path
 from watchfiles import Change, DefaultFilter
 from watchfiles import watch as changes
 
+from harness.messages import msg
 from harness.reporting.screen import Screen
 
 
@@ -44,6 +45,6 @@ def watch(root: Path, args: Namespace) -> int:
         if batch or not started:
             started = True
             subprocess.run(command, check=False)
-            Screen().line("Watching for changes. Ctrl-C stops.", "dim")
+            Screen().line(msg("Watching for changes. Ctrl-C stops."), "dim")
             sys.stdout.flush()
     return 0

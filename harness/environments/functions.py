@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from harness.errors import HarnessError
+from harness.messages import joined, msg
 from harness.project.code import load_module
 from harness.project.resolved import Backdrop
 
@@ -19,9 +20,8 @@ def module_of(source: str, backdrop: Backdrop) -> ModuleType:
         import traceback
 
         line = getattr(error, "lineno", None) or traceback.extract_tb(error.__traceback__)[-1].lineno
-        raise HarnessError(
-            f"agents/{backdrop.folder.name}/{source}, line {line}: {type(error).__name__}: {error}"
-        ) from None
+        place = msg("{path}, line {line}", path=f"agents/{backdrop.folder.name}/{source}", line=line)
+        raise HarnessError(joined(": ", [place, f"{type(error).__name__}: {error}"])) from None
 
 
 def outcome_of(function: Callable[..., Any], *values: Any, **named: Any) -> tuple[Any, str | None]:

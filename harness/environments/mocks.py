@@ -8,6 +8,7 @@ from typing import Any
 from harness.environments.results import error_result, result_of
 from harness.environments.state import TrialState
 from harness.errors import CaseError, suggest
+from harness.messages import msg
 from harness.project.matchers import arguments_match
 from harness.project.mocks import MockRule
 from harness.project.resolved import ResolvedCase
@@ -47,8 +48,16 @@ class MockRules:
         """One that the tool takes, and the call leaves out, is null."""
         taken = self._tools[tool].parameters.get("properties") if tool in self._tools else None
         if not isinstance(name, str) or (taken and name not in taken and name not in args):
-            problem = f'"sets" has the "$arg" {brief(name)}, which {tool} does not take.'
-            raise CaseError(f"{self._case.place}: case {self._case.id}: {problem}{suggest(str(name), taken or ())}")
+            raise CaseError(
+                msg(
+                    '{place}: case {case}: "sets" has the "$arg" {name}, which {tool} does not take.{hint}',
+                    place=self._case.place,
+                    case=self._case.id,
+                    name=brief(name),
+                    tool=tool,
+                    hint=suggest(str(name), taken or ()),
+                )
+            )
         return args.get(name)
 
 

@@ -8,6 +8,7 @@ from harness.environments.functions import module_of, outcome_of
 from harness.environments.mocks import SavedRules
 from harness.environments.state import TrialState
 from harness.errors import HarnessError
+from harness.messages import msg
 from harness.project.matchers import literal
 from harness.project.mocks import WrittenRule
 from harness.project.resolved import ResolvedCase
@@ -40,7 +41,7 @@ class RealTools:
         if not source:
             raise RunItYourself(real_args)
         if not callable(function := getattr(module_of(source, backdrop), tool, None)):
-            raise HarnessError(f'record_tools: {source} has no function "{tool}"')
+            raise HarnessError(msg('record_tools: {source} has no function "{tool}"', source=source, tool=tool))
         with backdrop.saved.lock:  # So that two cases do not both fetch it.
             return self._saved.answer(tool, args) or self.keep(tool, args, *outcome_of(function, **real_args))
 

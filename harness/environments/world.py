@@ -10,6 +10,7 @@ from harness.environments.functions import module_of, outcome_of
 from harness.environments.results import error_result, result_of
 from harness.environments.state import TrialState
 from harness.errors import CaseError
+from harness.messages import Deferred, deferred, msg
 from harness.project import wording
 from harness.project.resolved import Backdrop, ResolvedCase
 from harness.project.state import changed, changes_between, copied, why_not_json
@@ -44,10 +45,14 @@ class World:
         places = [(f"state.{'.'.join(map(str, c['path']))}", c) for c in changes_between(self._state.now, state)]
         problems = [why_not_json(change.get("now"), place) for place, change in places]
         problems += [
-            f"{place} is under a key that is not text" for place, c in places if type(c["path"][-1]) is not str
+            msg("{place} is under a key that is not text", place=place)
+            for place, c in places
+            if type(c["path"][-1]) is not str
         ]
-        if why := next(filter(None, [why_not_json(value, "its result"), *problems]), None):
-            raise self._fault(tool, f"must keep to JSON, but {why}")
+        if why := next(filter(None, [why_not_json(value, msg("its result")), *problems]), None):
+            raise self._fault(
+                tool, deferred("case {case}: {tool} in {world} must keep to JSON, but {problem}", problem=why)
+            )
         result = result_of(copied(value)) if error is None else error_result("error", error)
         result.changes, result.from_world = self._state.become(state), True
         return result
@@ -65,12 +70,17 @@ class World:
                 hint = wording.extra_arguments_hint(extra, self.tools[name].parameters)
                 return error_result("invalid_arguments", wording.INVALID_ARGUMENTS, hint)
             wanted = ", ".join(["state", *(known or args)])
-            raise self._fault(name, f"does not fit its tool: {error}. It should take ({wanted})") from None
+            misfit = deferred(
+                "case {case}: {tool} in {world} does not fit its tool: {detail}. It should take ({wanted})",
+                detail=error,
+                wanted=wanted,
+            )
+            raise self._fault(name, misfit) from None
         fitted: Arguments = named
         return fitted
 
-    def _fault(self, tool: str, problem: str) -> CaseError:
-        return CaseError(f"case {self._case.id}: {tool} in {self._case.backdrop.world} {problem}")
+    def _fault(self, tool: str, problem: Deferred) -> CaseError:
+        return CaseError(problem(case=self._case.id, tool=tool, world=self._case.backdrop.world))
 
     def _repeated(self, tool: str, args: Arguments) -> ToolResult | None:
         for index, (given, was) in enumerate(self._recorded):

@@ -9,6 +9,7 @@ import jiter
 
 from harness.errors import HarnessError
 from harness.files.decoding import decoded
+from harness.messages import Msg, msg
 from harness.text import jsontext
 
 MAX_FILE_BYTES = 512 * 2**20
@@ -22,7 +23,9 @@ class UnreadableFileError(HarnessError):
 
 
 def shown(path: Path | str) -> str:
-    """A path as the user would type it."""
+    """A path as the user would type it. A message that stands in for one is kept."""
+    if isinstance(path, Msg):
+        return path
     try:
         relative = os.path.relpath(path)
     except ValueError:
@@ -34,10 +37,12 @@ def read_bytes(path: Path | str) -> bytes:
     try:
         with open(path, "rb") as file:
             if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
-                raise HarnessError(f"{shown(path)}: larger than the limit of {MAX_FILE_BYTES >> 20} MB. Split it.")
+                raise HarnessError(
+                    msg("{path}: larger than the limit of {n} MB. Split it.", path=shown(path), n=MAX_FILE_BYTES >> 20)
+                )
             return file.read()
     except OSError as error:
-        raise HarnessError(f"{shown(path)}: cannot be read: {error.strerror}") from None
+        raise HarnessError(msg("{path}: cannot be read: {detail}", path=shown(path), detail=error.strerror)) from None
 
 
 def read_text(path: Path | str) -> str:
@@ -51,7 +56,9 @@ def decode(data: bytes, path: Path | str) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UnreadableFileError(
-            f"{shown(path)}, line {line}: the encoding cannot be told. Save the file as UTF-8."
+            msg(
+                "{path}, line {line}: the encoding cannot be told. Save the file as UTF-8.", path=shown(path), line=line
+            )
         ) from None
     return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
 
@@ -91,7 +98,7 @@ def _strict(data: bytes) -> Any:
 
 def _whole_or_lines(text: str, path: Path | str) -> Any:
     if not text.strip():
-        raise HarnessError(f"{shown(path)}: the file is empty")
+        raise HarnessError(msg("{path}: the file is empty", path=shown(path)))
     try:
         return _strict(text.encode())
     except ValueError as error:
@@ -111,32 +118,45 @@ def _whole_or_lines(text: str, path: Path | str) -> Any:
 def _syntax_error(error: ValueError, text: str, path: Path | str, lines_before: int) -> HarnessError:
     found = re.fullmatch(r"(.*) at line (\d+) column (\d+)", str(error), re.DOTALL)
     if not found:
-        return HarnessError(f"{shown(path)}, line {lines_before + 1}: not valid JSON: {error}")
+        return HarnessError(
+            msg("{path}, line {line}: not valid JSON: {detail}", path=shown(path), line=lines_before + 1, detail=error)
+        )
     cause, number = found[1], int(found[2])
     line = text.split("\n")[number - 1].encode()
     column = len(line[: int(found[3])].decode(errors="ignore"))
     culprit = line[max(0, int(found[3]) - 1) :].decode(errors="ignore")[:1]
     if "duplicate key" in cause:
-        cause = cause.replace("Detected duplicate key", "repeated key") + ". Keep one of them"
+        cause = msg("repeated key {key}. Keep one of them", key=cause.removeprefix("Detected duplicate key "))
     elif "recursion" in cause:
-        cause = "nested deeper than the limit of 200 levels"
+        cause = msg("nested deeper than the limit of 200 levels")
     elif "EOF" in cause:
-        cause = f"the JSON is cut off ({cause})"
+        cause = msg("the JSON is cut off ({detail})", detail=cause)
     elif culprit == "`":
-        cause = "not valid JSON: remove the Markdown fence around it"
+        cause = msg("not valid JSON: remove the Markdown fence around it")
     elif culprit in ("N", "I", "T", "F"):
-        cause = "not valid JSON, which has null, true and false but no NaN, Infinity, None, True or False"
+        cause = msg("not valid JSON, which has null, true and false but no NaN, Infinity, None, True or False")
     elif culprit and culprit in "“”‘’，：'\u00a0\u3000":
-        cause = f'not valid JSON: {culprit!r} stands where plain punctuation (" , :) or a plain space belongs'
+        cause = msg(
+            'not valid JSON: {culprit} stands where plain punctuation (" , :) or a plain space belongs',
+            culprit=repr(culprit),
+        )
     else:
-        cause = f"not valid JSON: {cause}"
-    return HarnessError(f"{shown(path)}, line {number + lines_before}, column {column}: {cause}")
+        cause = msg("not valid JSON: {detail}", detail=cause)
+    return HarnessError(
+        msg(
+            "{path}, line {line}, column {column}: {cause}",
+            path=shown(path),
+            line=number + lines_before,
+            column=column,
+            cause=cause,
+        )
+    )
 
 
 def refuse_conflict_markers(text: str, path: Path | str) -> None:
     if "<<<<<<< " in text and (marker := re.search(r"^<{7} ", text, re.MULTILINE)):
         line = text.count("\n", 0, marker.start()) + 1
-        raise HarnessError(f"{shown(path)}, line {line}: holds merge-conflict markers")
+        raise HarnessError(msg("{path}, line {line}: holds merge-conflict markers", path=shown(path), line=line))
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -147,10 +167,12 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        cause = str(error).replace("Cannot overwrite a value", "repeated key")
-        raise HarnessError(f"{shown(path)}: not valid TOML: {cause}") from None
+        cause = str(error)
+        if (place := cause.removeprefix("Cannot overwrite a value ")) != cause:
+            cause = msg("repeated key {place}", place=place)
+        raise HarnessError(msg("{path}: not valid TOML: {cause}", path=shown(path), cause=cause)) from None
     except RecursionError:
-        raise HarnessError(f"{shown(path)}: nested too deeply") from None
+        raise HarnessError(msg("{path}: nested too deeply", path=shown(path))) from None
 
 
 class NewerFormatError(HarnessError):
@@ -160,9 +182,19 @@ class NewerFormatError(HarnessError):
 def require_format(data: dict[str, Any], supported: int, path: Path | str) -> None:
     version = data.get("format", supported)
     if type(version) not in (int, float) or version % 1 or version < 1:
-        raise HarnessError(f'{shown(path)}: "format" must be a whole number from 1, not {jsontext.brief(version)}')
+        raise HarnessError(
+            msg(
+                '{path}: "format" must be a whole number from 1, not {value}',
+                path=shown(path),
+                value=jsontext.brief(version),
+            )
+        )
     if version > supported:
         raise NewerFormatError(
-            f"{shown(path)}: written in format {version}, and this release reads up to {supported}. "
-            "Upgrade react-harness."
+            msg(
+                "{path}: written in format {version}, and this release reads up to {supported}. Upgrade react-harness.",
+                path=shown(path),
+                version=version,
+                supported=supported,
+            )
         )

@@ -6,6 +6,8 @@ from functools import cache
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, is_typeddict
 
+from harness.messages import msg
+
 
 def require_types(records: Iterable[Any]) -> None:
     """Raises TypeError at the first field of these dataclasses that holds another kind of value. Not recursive."""
@@ -13,7 +15,14 @@ def require_types(records: Iterable[Any]) -> None:
         kind: type = type(record)
         for name, allowed in _allowed(kind):
             if not isinstance(value := getattr(record, name), allowed):
-                raise TypeError(f'"{name}" should be {allowed[0].__name__}, not {type(value).__name__}')
+                raise TypeError(
+                    msg(
+                        '"{name}" should be {wanted}, not {given}',
+                        name=name,
+                        wanted=allowed[0].__name__,
+                        given=type(value).__name__,
+                    )
+                )
 
 
 @cache

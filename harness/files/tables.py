@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from harness.errors import HarnessError
 from harness.files.reading import read_bytes, read_text, refuse_conflict_markers, shown
+from harness.messages import msg
 
 _SEPARATORS = ",\t;|"
 _LINES_ABOVE_A_HEADER = 30
@@ -19,6 +20,9 @@ IsHeader = Callable[[list[str]], bool]
 
 class Unusable(str):
     """In place of a cell's text, why it has none."""
+
+    def __init__(self, why: str) -> None:
+        self.why = why
 
 
 class Table(NamedTuple):
@@ -62,7 +66,9 @@ def _delimited(path: Path, is_header: IsHeader) -> dict[str, list[list[str]]]:
     try:
         frame = pandas.read_csv(io.StringIO(text), sep=separator, names=range(width), skipinitialspace=True, **keep_all)
     except pandas.errors.ParserError as error:
-        raise HarnessError(f"{shown(path)}: not a table: {str(error).rpartition('error: ')[2].strip()}") from None
+        raise HarnessError(
+            msg("{path}: not a table: {detail}", path=shown(path), detail=str(error).rpartition("error: ")[2].strip())
+        ) from None
     return {shown(path): frame.fillna("").to_numpy().tolist()}
 
 
@@ -83,7 +89,7 @@ def _refuse_stray_quotes(text: str, separator: str, path: Path) -> None:
     except csv.Error as error:
         if "field limit" not in str(error):
             raise HarnessError(
-                f"{shown(path)}, row {read + 1}: a quotation mark is never closed, or not doubled"
+                msg("{path}, row {n}: a quotation mark is never closed, or not doubled", path=shown(path), n=read + 1)
             ) from None
 
 
@@ -102,9 +108,16 @@ def _workbook(path: Path) -> dict[str, list[list[str]]]:
             )
     except Exception as error:  # openpyxl raises whatever its zip and XML readers do.
         raise HarnessError(
-            f"{shown(path)}: not a workbook that can be read ({error}). Save it again as .xlsx."
+            msg(
+                "{path}: not a workbook that can be read ({detail}). Save it again as .xlsx.",
+                path=shown(path),
+                detail=error,
+            )
         ) from None
-    return {f'{shown(path)}, sheet "{sheet.title}"': _rows(sheet, formulas[sheet.title]) for sheet in values.worksheets}
+    return {
+        msg('{path}, sheet "{sheet}"', path=shown(path), sheet=sheet.title): _rows(sheet, formulas[sheet.title])
+        for sheet in values.worksheets
+    }
 
 
 def _rows(sheet: Any, formulas: Any) -> list[list[str]]:
@@ -113,7 +126,7 @@ def _rows(sheet: Any, formulas: Any) -> list[list[str]]:
         # A formula that came to empty text is saved with the type of text.
         if (saved := sheet[cell.coordinate]).value is None and saved.data_type == "n":
             rows[cell.row - 1][cell.column - 1] = Unusable(
-                "its formula has no saved value. Open the workbook and save it"
+                msg("its formula has no saved value. Open the workbook and save it")
             )
     for merged in sheet.merged_cells.ranges:
         for row in rows[merged.min_row : merged.max_row]:
@@ -124,7 +137,7 @@ def _rows(sheet: Any, formulas: Any) -> list[list[str]]:
 def _as_shown(cell: Any) -> str:
     value, form = cell.value, cell.number_format or ""
     if cell.data_type == "e":
-        return Unusable(f"it holds the error {value}")
+        return Unusable(msg("it holds the error {value}", value=value))
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float):

@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.errors import HarnessError
 from harness.files.reading import read_bytes, shown
+from harness.messages import msg
 from harness.text import jsontext, secrets
 
 PARTIAL_SUFFIX = ".partial"
@@ -41,7 +42,9 @@ def write_atomic(path: Path | str, content: str | Iterable[bytes]) -> None:
         if not direct:
             os.replace(target, path)
     except OSError as error:
-        raise HarnessError(f"{shown(path)}: cannot be written: {error.strerror}") from None
+        raise HarnessError(
+            msg("{path}: cannot be written: {detail}", path=shown(path), detail=error.strerror)
+        ) from None
     finally:
         if not direct:
             with contextlib.suppress(OSError):

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from harness.files.reading import UnreadableFileError, refuse_conflict_markers, shown
+from harness.messages import msg
 from harness.text import jsontext
 
 _TAG = "tag:yaml.org,2002:"
@@ -40,10 +41,16 @@ class _Loader(yaml.SafeLoader):
         keys = set()
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode) or key.value in keys:
-                problem = f'repeated key "{key.value}"' if isinstance(key.value, str) else "a key must be text"
+                problem = (
+                    msg('repeated key "{key}"', key=key.value)
+                    if isinstance(key.value, str)
+                    else msg("a key must be text")
+                )
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             if ours and key.value in self.text_keys and value.tag == f"{_TAG}null" and not value.value:
-                raise yaml.MarkedYAMLError(problem=f'"{key.value}" has no value', problem_mark=key.start_mark)
+                raise yaml.MarkedYAMLError(
+                    problem=msg('"{key}" has no value', key=key.value), problem_mark=key.start_mark
+                )
             keys.add(key.value)
             key.tag = key.tag if key.value == "<<" else f"{_TAG}str"
             for item in (value.value if isinstance(value, yaml.SequenceNode) else [value]) if ours else ():
@@ -63,7 +70,11 @@ def parse_yaml(text: str, path: Path, text_keys: Collection[str], free_keys: Col
         return [jsontext.loads(json.dumps(item)) for item in yaml.load_all(text, loader) if item is not None]
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
-        place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        raise UnreadableFileError(f"{shown(path)}{place}: not valid YAML: {error.problem}") from None
+        place = shown(path)
+        if mark:
+            place = msg("{path}, line {line}, column {column}", path=place, line=mark.line + 1, column=mark.column + 1)
+        raise UnreadableFileError(msg("{path}: not valid YAML: {problem}", path=place, problem=error.problem)) from None
     except (yaml.YAMLError, RecursionError, TypeError, ValueError) as error:
-        raise UnreadableFileError(f"{shown(path)}: not YAML that JSON could hold: {error}") from None
+        raise UnreadableFileError(
+            msg("{path}: not YAML that JSON could hold: {detail}", path=shown(path), detail=error)
+        ) from None

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from harness.comparing.pairing import verdicts
 from harness.importing.git import Commit
+from harness.messages import msg
 from harness.results.figures import mean
 from harness.results.records import VariantRecord
 from harness.results.result import Result
@@ -106,7 +107,7 @@ class Flips(NamedTuple):
     recordings: int
 
     def __str__(self) -> str:
-        return f"flaky: it flipped {self.flips} times in {self.recordings} recordings"
+        return msg("flaky: it flipped {n} times in {recordings} recordings", n=self.flips, recordings=self.recordings)
 
 
 @dataclass

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.errors import HarnessError
+from harness.messages import deferred, msg
 
 
 def _git(folder: Path, *arguments: str, env: dict[str, str] | None = None, stdin: bytes = b"") -> bytes:
@@ -23,7 +24,7 @@ def _git(folder: Path, *arguments: str, env: dict[str, str] | None = None, stdin
             check=False,
         )
     except FileNotFoundError:
-        raise HarnessError("--base and history need git, which is not installed") from None
+        raise HarnessError(msg("--base and history need git, which is not installed")) from None
     if done.returncode:
         raise HarnessError(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout
@@ -39,8 +40,12 @@ def resolve(root: Path, ref: str) -> str:
         fetch = f"git fetch --depth=1 {remote} {branch}:refs/remotes/{ref}" if branch else f"git fetch origin {ref}"
         if "~" in ref or "^" in ref:
             fetch = "git fetch --unshallow"
-        cause = "This is a shallow clone, so fetch it" if shallow else "Check the name, or fetch it"
-        raise HarnessError(f'git knows no commit "{ref}". {cause}: {fetch}') from None
+        unknown = (
+            deferred('git knows no commit "{ref}". This is a shallow clone, so fetch it: {command}')
+            if shallow
+            else deferred('git knows no commit "{ref}". Check the name, or fetch it: {command}')
+        )
+        raise HarnessError(unknown(ref=ref, command=fetch)) from None
 
 
 @contextmanager

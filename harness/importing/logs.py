@@ -13,6 +13,7 @@ from harness.importing import payloads
 from harness.importing.benchmarks import from_tau2_bench, from_tau_bench
 from harness.importing.conversation import Conversation
 from harness.importing.messages import MessageError, read_messages
+from harness.messages import joined, msg
 from harness.project.expectations import Expect
 from harness.project.tools import offered_tools
 from harness.project.validation import listed, validate
@@ -40,7 +41,13 @@ def read_logs(paths: Iterable[Path | str]) -> list[Conversation]:
             key = (conversation.id, conversation.trial)
             if key in taken:
                 raise HarnessError(
-                    f'{shown(path)}: "{key[0]}" trial {key[1]} is given twice, first in {shown(taken[key])}'
+                    msg(
+                        '{path}: "{case}" trial {n} is given twice, first in {first}',
+                        path=shown(path),
+                        case=key[0],
+                        n=key[1],
+                        first=shown(taken[key]),
+                    )
                 )
             taken[key] = path
             conversations.append(conversation)
@@ -52,17 +59,21 @@ def _read_file(path: Path) -> list[Conversation]:
     records = listed(data)
     first = records[0] if records and isinstance(records[0], dict) else {}
     if not records:
-        raise HarnessError(f"{shown(path)}: holds no conversation")
+        raise HarnessError(msg("{path}: holds no conversation", path=shown(path)))
     try:
         if "interactions" in first or "exchanges" in first:
             return [_from_cassette(first, path)]
         if "resourceSpans" in first or "resource_spans" in first:
             return _from_spans(records, path)
         if "simulations" in first and not (records := from_tau2_bench(first)):
-            raise HarnessError(f"{shown(path)}: holds no simulation")
+            raise HarnessError(msg("{path}: holds no simulation", path=shown(path)))
     except (*SHAPE_ERRORS, ValueError, OSError, EOFError, zlib.error, IncompleteError) as error:
         raise HarnessError(
-            f"{shown(path)}: a part of it is missing or damaged ({type(error).__name__}: {error})"
+            msg(
+                "{path}: a part of it is missing or damaged ({detail})",
+                path=shown(path),
+                detail=joined(": ", [type(error).__name__, str(error)]),
+            )
         ) from None
     if "messages" not in first and ("role" in first or "type" in first):
         records = [{"id": path.stem, "messages": records}]
@@ -75,7 +86,9 @@ def _read_yaml(path: Path) -> Any:
     try:
         return yaml.load(read_text(path), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     except (yaml.YAMLError, RecursionError) as error:
-        raise HarnessError(f"{shown(path)}: not valid YAML: {' '.join(str(error).split())}") from None
+        raise HarnessError(
+            msg("{path}: not valid YAML: {problem}", path=shown(path), problem=" ".join(str(error).split()))
+        ) from None
 
 
 def _from_cassette(data: dict[str, Any], path: Path) -> Conversation:
@@ -89,7 +102,7 @@ def _from_cassette(data: dict[str, Any], path: Path) -> Conversation:
 
         exchanges = [exchange for exchange in exchanges_in(data["interactions"]) if not exchange.reply.error]
         if not exchanges:
-            raise HarnessError(f"{shown(path)}: holds no successful call of a model's API")
+            raise HarnessError(msg("{path}: holds no successful call of a model's API", path=shown(path)))
         conversation = Conversation(path.stem, trace_exchanges((e.api, e.request, e.reply) for e in exchanges))
     conversation.tools = offered_tools(
         [tool for exchange in exchanges for tool in tools_in(exchange.api, exchange.request)]
@@ -103,25 +116,37 @@ def _from_spans(exports: list[Any], path: Path) -> list[Conversation]:
     if conversations := read_spans(exports):
         return conversations
     raise HarnessError(
-        f"{shown(path)}: no span holds messages. Switch on the instrumentation's capture of message content."
+        msg(
+            "{path}: no span holds messages. Switch on the instrumentation's capture of message content.",
+            path=shown(path),
+        )
     )
 
 
 def _from_record(record: Any, path: Path, index: int, count: int) -> Conversation:
     if isinstance(record, list):
         record = {"messages": record}
-    place = f"conversation {index + 1}" + (f" ({record['id']})" if isinstance(record, dict) and "id" in record else "")
+    place = msg("conversation {n}", n=index + 1)
+    if isinstance(record, dict) and "id" in record:
+        place = msg("conversation {n} ({name})", n=index + 1, name=record["id"])
     try:
         if not isinstance(record, dict):
-            raise MessageError(f"should be an object, not {jsontext.brief(record, 40)}")
+            raise MessageError(msg("should be an object, not {value}", value=jsontext.brief(record, 40)))
         if "traj" in record:
             record = from_tau_bench(record)
         conversation = _plain_log(record, path.stem if count == 1 else f"{path.stem}-{index + 1}")
     except MessageError as error:
-        raise HarnessError(f"{shown(path)}: {place}: {error}") from None
+        raise HarnessError(joined(": ", [shown(path), place, str(error)])) from None
     except SHAPE_ERRORS as error:
-        raise HarnessError(f"{shown(path)}: {place}: a part of it is missing or damaged ({error})") from None
-    conversation.expect = validate(Expect, record.get("expect") or {}, path, f"{place}: expect")
+        raise HarnessError(
+            msg(
+                "{path}: {place}: a part of it is missing or damaged ({detail})",
+                path=shown(path),
+                place=place,
+                detail=error,
+            )
+        ) from None
+    conversation.expect = validate(Expect, record.get("expect") or {}, path, joined(": ", [place, "expect"]))
     return conversation
 
 
@@ -129,14 +154,16 @@ def _plain_log(record: dict[str, Any], spare_id: str) -> Conversation:
     # Logs carry all sorts of keys, but a misspelt "expect" would quietly check nothing.
     for wanted in (key for key in _CHECKED_KEYS if key not in record):
         for key in get_close_matches(wanted, record, cutoff=0.85):
-            raise MessageError(f'unknown key "{key}". Did you mean "{wanted}"?')
+            raise MessageError(msg('unknown key "{key}". Did you mean "{wanted}"?', key=key, wanted=wanted))
     messages = next((record[key] for key in ("messages", "input", "contents") if key in record), None)
     if not isinstance(messages, list) and not (isinstance(messages, dict) and "messages" in messages):
-        raise MessageError('"messages" is required, as a list')
+        raise MessageError(msg('"messages" is required, as a list'))
     if record.get("success") not in (None, True, False):
-        raise MessageError(f'"success" should be true or false, not {jsontext.brief(record["success"])}')
+        raise MessageError(
+            msg('"success" should be true or false, not {value}', value=jsontext.brief(record["success"]))
+        )
     if record.get("trial") is not None and type(record["trial"]) is not int:
-        raise MessageError(f'"trial" should be a whole number, not {jsontext.brief(record["trial"])}')
+        raise MessageError(msg('"trial" should be a whole number, not {value}', value=jsontext.brief(record["trial"])))
     said, definitions = payloads.read_request(record)
     if "messages" not in record and isinstance(record.get("output"), list):
         said += read_messages(record["output"])

@@ -3,6 +3,7 @@
 from itertools import groupby
 from typing import Any
 
+from harness.messages import msg
 from harness.providers import anthropic, chat, dashscope, gemini, responses
 from harness.providers.shapes import Reply, Said, count
 from harness.text import jsontext
@@ -20,7 +21,9 @@ def read_messages(messages: list[Any]) -> list[Said]:
     said: list[Said] = []
     for index, message in enumerate(messages):
         if not isinstance(message, dict):
-            raise MessageError(f"messages[{index}]: should be an object, not {jsontext.brief(message, 40)}")
+            raise MessageError(
+                msg("messages[{n}]: should be an object, not {value}", n=index, value=jsontext.brief(message, 40))
+            )
     # In the Responses API, one reply is several items in a row.
     for are_items, run in groupby(enumerate(messages), lambda pair: _is_item(pair[1])):
         for group in [list(run)] if are_items else ([pair] for pair in run):
@@ -29,11 +32,13 @@ def read_messages(messages: list[Any]) -> list[Said]:
                 read = responses.read_items([item for _, item in group]) if are_items else _read(first)
             except (AttributeError, KeyError, TypeError):
                 raise MessageError(
-                    f"messages[{index}]: not a message in any known shape: {jsontext.brief(first)}"
+                    msg(
+                        "messages[{n}]: not a message in any known shape: {value}", n=index, value=jsontext.brief(first)
+                    )
                 ) from None
             for item in read:
                 if item.role not in _ROLES:
-                    raise MessageError(f'messages[{index}]: unknown role "{item.role}"')
+                    raise MessageError(msg('messages[{n}]: unknown role "{role}"', n=index, role=item.role))
             if are_items and read and read[0].calls and not read[0].text and said and said[-1].role == "assistant":
                 said[-1].calls += read[0].calls
                 said[-1].hosted += read.pop(0).hosted

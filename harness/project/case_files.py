@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness.errors import HarnessError
 from harness.files.reading import UnreadableFileError, read_json, read_text, require_format, shown
+from harness.messages import msg
 from harness.project.cases import CASE_FORMAT, FREE_KEYS, TEXT_KEYS, CaseFile
 from harness.project.validation import validate
 
@@ -51,7 +52,9 @@ def load_case_file(path: Path) -> Loaded:
     try:
         if suffix in _YAML:
             file = _validated(_yaml_cases(path), path)
-            doubt = f'{shown(path)} looks like cases, but is not read: it needs a list of them, or "cases".'
+            doubt = msg(
+                '{path} looks like cases, but is not read: it needs a list of them, or "cases".', path=shown(path)
+            )
             return Loaded(file, doubts=[doubt] if not file.cases and looks_like_cases(path) else [])
         from harness.project.sheets import cases_in_sheet
 
@@ -73,7 +76,7 @@ def _yaml_cases(path: Path) -> Any:
         isinstance(part, list) or (isinstance(part, dict) and "cases" in part) for part in documents
     ):
         raise UnreadableFileError(
-            f"{shown(path)}: it has several lists, parted by ---. Join them, or give each a file."
+            msg("{path}: it has several lists, parted by ---. Join them, or give each a file.", path=shown(path))
         )
     data = documents[0] if len(documents) == 1 else documents
     items = data.get("cases", [data]) if isinstance(data, dict) else data
@@ -88,7 +91,7 @@ def _validated(data: Any, path: Path) -> CaseFile:
     if isinstance(data, list):
         data = {"cases": data}
     elif not isinstance(data, dict):
-        raise HarnessError(f'{shown(path)}: should be a list of cases, or an object with "cases"')
+        raise HarnessError(msg('{path}: should be a list of cases, or an object with "cases"', path=shown(path)))
     elif "id" in data and "cases" not in data:
         data = {"cases": [data]}
     require_format(data, CASE_FORMAT, path)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from harness.errors import suggest
+from harness.messages import msg
 from harness.project.expectations import Expect
 from harness.project.mocks import ANY_TOOL, Mocks
 from harness.project.state import WrittenState
@@ -45,7 +46,9 @@ def _as_clock(value: Any) -> str:
     try:
         moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
     except ValueError:
-        raise ValueError(f'{jsontext.brief(value)} is not a time like "2026-03-02T09:00:00+08:00"') from None
+        raise ValueError(
+            msg('{value} is not a time like "2026-03-02T09:00:00+08:00"', value=jsontext.brief(value))
+        ) from None
     # UTC rather than the local zone, so that every machine reads the same moment.
     return moment.isoformat() + ("" if moment.tzinfo else "+00:00")
 
@@ -86,7 +89,7 @@ class Case(Strict):
             return data
         for key in data:
             if key.startswith(("expected", "mock_")) and key not in SHORT_KEYS:
-                raise ValueError(f'unknown key "{key}".{suggest(key, SHORT_KEYS)}')
+                raise ValueError(msg('unknown key "{key}".{hint}', key=key, hint=suggest(key, SHORT_KEYS)))
         return data if SHORT_KEYS.isdisjoint(data) else _expanded(data)
 
 
@@ -94,9 +97,9 @@ def _expanded(short: dict[str, Any]) -> dict[str, Any]:
     case = {key: value for key, value in short.items() if key not in SHORT_KEYS}
     tools = listed(short.get("expected_tool") or [])
     if not all(isinstance(tool, str) for tool in tools):
-        raise ValueError('"expected_tool" takes the name of a tool, or a list of names')
+        raise ValueError(msg('"expected_tool" takes the name of a tool, or a list of names'))
     if short.get("expected_args") and len(tools) != 1:
-        raise ValueError('"expected_args" goes with one "expected_tool"')
+        raise ValueError(msg('"expected_args" goes with one "expected_tool"'))
     expect: dict[str, Any] = {}
     if tools:
         expect["calls"] = [{"tool": tool, "args": short.get("expected_args") or {}} for tool in tools]
@@ -109,7 +112,9 @@ def _expanded(short: dict[str, Any]) -> dict[str, Any]:
         given = case.get(key, {})
         if isinstance(given, dict):
             if twice := set(given) & set(implied):
-                raise ValueError(f'"{key}.{min(twice)}" is also given in the short form. Keep one of them')
+                raise ValueError(
+                    msg('"{key}.{name}" is also given in the short form. Keep one of them', key=key, name=min(twice))
+                )
             case[key] = implied | given
     return case
 

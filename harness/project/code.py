@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from harness.errors import HarnessError, suggest
+from harness.messages import msg
 
 
 def load_function(reference: str, folder: Path) -> Callable[..., Any]:
@@ -23,7 +24,9 @@ def load_function(reference: str, folder: Path) -> Callable[..., Any]:
         function: Callable[..., Any] = attrgetter(name)(module)
     except AttributeError:
         public = (key for key, value in vars(module).items() if callable(value) and not key.startswith("_"))
-        raise HarnessError(f'{source} has no function "{name}".{suggest(name, public)}') from None
+        raise HarnessError(
+            msg('{source} has no function "{name}".{hint}', source=source, name=name, hint=suggest(name, public))
+        ) from None
     return function
 
 
@@ -31,7 +34,7 @@ def source_file(source: str, folder: Path) -> Path:
     for path in (folder / source, folder.parent.parent / source):
         if path.is_file():
             return path
-    raise HarnessError(f"agents/{folder.name}/{source}: no such file")
+    raise HarnessError(msg("{path}: no such file", path=f"agents/{folder.name}/{source}"))
 
 
 @cache

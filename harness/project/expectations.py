@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeFloat, model_validator
 
+from harness.messages import msg
 from harness.project.matchers import ArgumentPattern
 from harness.project.schemas import Schema
 from harness.project.state import laid_over
@@ -29,7 +30,7 @@ def _as_date(value: Any) -> str:
     try:
         return datetime.date.fromisoformat(str(value)).isoformat()
     except ValueError:
-        raise ValueError(f'{value!r} is not a date like "2026-03-02"') from None
+        raise ValueError(msg('{value} is not a date like "2026-03-02"', value=repr(value))) from None
 
 
 class Similar(Strict):
@@ -132,7 +133,7 @@ class Expect(Strict):
     @model_validator(mode="after")
     def _flat_paths(self) -> Self:
         if self.either and any(path.either or path.rubric for path in self.either):
-            raise ValueError('"either" cannot hold a "rubric" or another "either"')
+            raise ValueError(msg('"either" cannot hold a "rubric" or another "either"'))
         return self
 
     def paths(self) -> list["Expect"]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator
 
 from harness.errors import suggest
+from harness.messages import msg
 from harness.text import folding, patterns
 from harness.trace import Arguments
 
@@ -97,22 +98,22 @@ def check_pattern(pattern: Any) -> None:
         for name, operand in pattern.items():
             _check_operator(name, operand)
         if "$tolerance" in pattern and "$near" not in pattern:
-            raise ValueError('"$tolerance" goes with "$near"')
+            raise ValueError(msg('"$tolerance" goes with "$near"'))
 
 
 def _check_operator(name: str, operand: Any) -> None:
     if name not in OPERATORS:
-        raise ValueError(f'unknown matcher "{name}".{suggest(name, OPERATORS)}')
+        raise ValueError(msg('unknown matcher "{name}".{hint}', name=name, hint=suggest(name, OPERATORS)))
     if name in ("$one_of", "$unordered"):
         if not isinstance(operand, list) or (name == "$one_of" and not operand):
-            raise ValueError(f'"{name}" takes a list of values')
+            raise ValueError(msg('"{name}" takes a list of values', name=name))
         check_pattern(operand)
     if name == "$absent" and not isinstance(operand, bool):
-        raise ValueError('"$absent" takes true or false')
+        raise ValueError(msg('"$absent" takes true or false'))
     if name in ("$regex", "$contains") and not isinstance(operand, str):
-        raise ValueError(f'"{name}" takes text')
+        raise ValueError(msg('"{name}" takes text', name=name))
     if name in ("$near", "$tolerance") and type(operand) not in (int, float):
-        raise ValueError(f'"{name}" takes a number')
+        raise ValueError(msg('"{name}" takes a number', name=name))
     if name == "$regex":
         patterns.compiled(operand)
 

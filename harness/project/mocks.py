@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from harness.files.reading import read_json, require_format
 from harness.files.writing import write_json
+from harness.messages import msg
 from harness.project.matchers import ArgumentPattern
 from harness.project.state import State, WrittenState
 from harness.project.validation import PositiveInt, Strict, listed, plain, validate
@@ -45,9 +46,9 @@ class MockRule(Strict):
     @model_validator(mode="after")
     def _one_outcome(self) -> Self:
         if ("returns" in self.model_fields_set) == (self.error is not None):
-            raise ValueError('a mock rule takes either "returns" or "error"')
+            raise ValueError(msg('a mock rule takes either "returns" or "error"'))
         if isinstance(self.sets, str):
-            raise ValueError('"sets" takes an object')
+            raise ValueError(msg('"sets" takes an object'))
         return self
 
 

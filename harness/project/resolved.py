@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from harness.errors import HarnessError
 from harness.files.reading import shown
+from harness.messages import msg
 from harness.project.cases import Case
 from harness.project.expectations import Expect
 from harness.project.mocks import ANY_TOOL, MockRule, SavedMocks, SharedMocks
@@ -116,7 +117,9 @@ class ResolvedCase:
                 for turn in self.written.input
             ]
         except HarnessError as error:
-            raise HarnessError(f"{shown(self.path)}: case {self.id}: {error}") from None
+            raise HarnessError(
+                msg("{path}: case {case}: {error}", path=shown(self.path), case=self.id, error=error)
+            ) from None
 
     @property
     def history(self) -> list[dict[str, Any]]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, NoReturn
 
 from pydantic import AfterValidator
 
+from harness.messages import msg
 from harness.text import jsontext
 from harness.text.jsontext import JsonSchema
 
@@ -31,7 +32,7 @@ def checked(schema: JsonSchema) -> JsonSchema:
     try:
         _validator(jsontext.dumps(schema))
     except Exception as error:  # The library raises several unrelated types.
-        raise ValueError(f"not a valid JSON Schema: {str(error).splitlines()[0]}") from None
+        raise ValueError(msg("not a valid JSON Schema: {detail}", detail=str(error).splitlines()[0])) from None
     return schema
 
 

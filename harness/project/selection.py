@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from harness.errors import HarnessError, suggest
+from harness.messages import msg
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,16 @@ class Selection:
         for pattern in cases:
             matched = {pattern} if pattern in ids else {case for case in ids if fnmatchcase(case, pattern)}
             if not matched:
-                raise HarnessError(f'no case matches "{pattern}".{suggest(pattern, ids)}')
+                raise HarnessError(
+                    msg('no case matches "{pattern}".{hint}', pattern=pattern, hint=suggest(pattern, ids))
+                )
             chosen |= matched
         if wanted:
             known = {tag for _, tags in available for tag in tags}
             for tag in wanted:
                 if tag not in known:
-                    raise HarnessError(f'no case has the tag "{tag}".{suggest(tag, known)}')
+                    raise HarnessError(msg('no case has the tag "{tag}".{hint}', tag=tag, hint=suggest(tag, known)))
             chosen &= {case for case, tags in available if not set(tags).isdisjoint(wanted)}
             if not chosen:
-                raise HarnessError("no case matches both --case and --tag")
+                raise HarnessError(msg("no case matches both --case and --tag"))
         return chosen

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from harness.errors import HarnessError, suggest
 from harness.files.reading import parse_json
 from harness.files.tables import Table, Unusable, column_letters, read_tables
+from harness.messages import joined, msg
 from harness.project.cases import FREE_KEYS, SHORT_KEYS, TEXT_KEYS, Case
 from harness.project.validation import cause_of, keys_at
 from harness.text import jsontext
@@ -37,8 +38,10 @@ class Row:
 
     def place(self, column: int | None = None) -> str:
         name = self.table.header[column].strip() if column is not None and column < len(self.table.header) else ""
-        at = "" if column is None else f", column {column_letters(column)}" + f" ({name})" * bool(name)
-        return f"{self.table.place}, row {self.number}{at}"
+        if column is None:
+            return msg("{place}, row {n}", place=self.table.place, n=self.number)
+        letters = column_letters(column) + f" ({name})" * bool(name)
+        return msg("{place}, row {n}, column {column}", place=self.table.place, n=self.number, column=letters)
 
     def place_of(self, word: str) -> str:
         """Of the cell, or the column, that holds the word."""
@@ -50,13 +53,19 @@ def cases_in_sheet(path: Path, doubts: list[str]) -> Iterator[tuple[Case, Row]]:
     """A sheet with no header of cases holds data, and gives none. If it comes near to one, that goes into `doubts`."""
     for table in read_tables(path, _may_be_header):
         if not _is_header(table.header):
-            doubts.append(f'{table.place} looks like cases, but is not read: it needs an "id" and an "input" column.')
+            doubts.append(
+                msg(
+                    '{place} looks like cases, but is not read: it needs an "id" and an "input" column.',
+                    place=table.place,
+                )
+            )
             continue
         columns = _columns(table)
         for number, texts in table.rows.items():
             row = Row(table, number, {n: text.strip() for n, text in enumerate(texts) if text.strip()})
-            for index in (n for n, text in enumerate(texts) if isinstance(text, Unusable)):
-                raise HarnessError(f"{row.place(index)}: {texts[index]}")
+            for index, text in enumerate(texts):
+                if isinstance(text, Unusable):
+                    raise HarnessError(joined(": ", [row.place(index), text.why]))
             if 0 not in columns and row.cells.get(0, "").isdecimal():  # The index that pandas writes.
                 del row.cells[0]
             if row.cells and list(row.cells.values()) != [name.strip() for name in table.header if name.strip()]:
@@ -92,13 +101,19 @@ def _columns(table: Table) -> dict[int, KeyPath]:
     for index, path in columns.items():
         if path[0] not in (known := [*keys_at(Case, []), *SHORT_KEYS]):
             hint = suggest(path[0], known) if len(path[0]) > 2 else ""
-            advice = f'To carry it along unscored, name it "metadata.{table.header[index].strip()}".'
-            raise HarnessError(f"{header.place(index)}: unknown column.{hint} {advice}")
+            raise HarnessError(
+                msg(
+                    '{place}: unknown column.{hint} To carry it along unscored, name it "metadata.{name}".',
+                    place=header.place(index),
+                    hint=hint,
+                    name=table.header[index].strip(),
+                )
+            )
         if list(columns.values()).index(path) != list(columns).index(index):
-            raise HarnessError(f"{header.place(index)}: this column is there twice. Keep one of them")
+            raise HarnessError(msg("{place}: this column is there twice. Keep one of them", place=header.place(index)))
     for name in ("id", "input"):
         if (name,) not in columns.values():
-            raise HarnessError(f'{header.place()}: the header has no "{name}" column')
+            raise HarnessError(msg('{place}: the header has no "{name}" column', place=header.place(), name=name))
     return columns
 
 
@@ -106,20 +121,25 @@ def _case(row: Row, columns: dict[int, KeyPath]) -> Case:
     data: dict[str, Any] = {}
     for index in (index for index in row.cells if index not in columns):
         raise HarnessError(
-            f"{row.place(index)}: this cell has no heading. If it belongs to the one before, quote that cell"
+            msg(
+                "{place}: this cell has no heading. If it belongs to the one before, quote that cell",
+                place=row.place(index),
+            )
         )
     for index in sorted(row.cells, key=lambda index: len(columns[index])):
         holder = data
         for key in columns[index][:-1]:
             if not isinstance(holder := holder.setdefault(key, {}), dict):
-                raise HarnessError(f'{row.place(index)}: another column already gives "{key}" as a whole')
+                raise HarnessError(
+                    msg('{place}: another column already gives "{key}" as a whole', place=row.place(index), key=key)
+                )
         holder[columns[index][-1]] = _value(row.cells[index], columns[index], row.place(index))
     try:
         return Case.model_validate(data)
     except ValidationError as error:
         problem = dict(error.errors()[0])
         cause = cause_of(Case, problem)[0]
-        raise HarnessError(f"{row.place(_column_of(problem['loc'], cause, row, columns))}: {cause}") from None
+        raise HarnessError(joined(": ", [row.place(_column_of(problem["loc"], cause, row, columns)), cause])) from None
 
 
 def _column_of(location: Any, cause: str, row: Row, columns: dict[int, KeyPath]) -> int | None:
@@ -142,9 +162,9 @@ def _value(text: str, path: KeyPath, place: str) -> Any:
     opens_as_json = re.match(r"""\[\s*["“'‘{]""", text) or (re.match(r"""\{\s*["“'‘]""", text) and not is_text)
     if opens_as_json and key not in ("id", "description", "regex", "equals"):
         try:
-            return parse_json(text, "the cell")
+            return parse_json(text, msg("the cell"))
         except HarnessError as error:
-            raise HarnessError(f"{place}: {error}") from None
+            raise HarnessError(joined(": ", [place, str(error)])) from None
     try:
         value = jsontext.loads(text)
     except ValueError:
@@ -158,7 +178,9 @@ def _value(text: str, path: KeyPath, place: str) -> Any:
     if key in _LISTS_OF_NAMES and not theirs:
         return [name.strip() for name in re.split(r"[,;|\n，；、]", text) if name.strip()]
     if is_text and key == "excludes" and re.search(r"[,;\n，；、]", text):
-        raise HarnessError(f'{place}: this could be one text or several. Write a JSON list, such as ["one", "two"]')
+        raise HarnessError(
+            msg('{place}: this could be one text or several. Write a JSON list, such as ["one", "two"]', place=place)
+        )
     if is_text:
         return value if key == "input" and isinstance(value, dict) and "say" in value else text
     return _FLAGS.get(text, value) if not theirs else value

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from harness.errors import HarnessError
 from harness.files.reading import read_json, shown
+from harness.messages import msg
 from harness.project.schemas import Schema
 from harness.project.validation import Filled, Strict, validate
 from harness.results.records import ToolRecord
@@ -72,11 +73,13 @@ def load_tools(path: Path) -> dict[str, Tool]:
     if isinstance(data, dict):
         data = data.get("tools", [data])
     if not isinstance(data, list):
-        raise HarnessError(f"{shown(path)}: should be a list of tools")
+        raise HarnessError(msg("{path}: should be a list of tools", path=shown(path)))
     tools: dict[str, Tool] = {}
     for index, item in enumerate(data):
         tool = validate(Tool, item, path, f"[{index}]")
         if tool.name in tools:
-            raise HarnessError(f'{shown(path)}: [{index}]: the tool "{tool.name}" is defined twice')
+            raise HarnessError(
+                msg('{path}: [{n}]: the tool "{tool}" is defined twice', path=shown(path), n=index, tool=tool.name)
+            )
         tools[tool.name] = tool
     return tools

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from harness.errors import HarnessError, suggest
 from harness.files.reading import read_text, shown
+from harness.messages import joined, msg, plural
 from harness.text import jsontext, patterns
 
 M = TypeVar("M", bound=BaseModel)
@@ -40,13 +41,13 @@ def _check_pattern(pattern: str) -> str:
 
 def _check_filled(text: str) -> str:
     if not text.strip():
-        raise ValueError("must not be empty")
+        raise ValueError(msg("must not be empty"))
     return text
 
 
 def _not_a_flag(value: Any) -> Any:
     if isinstance(value, bool):
-        raise ValueError(f"should be a number, not {jsontext.inline(value)}")
+        raise ValueError(msg("should be a number, not {value}", value=jsontext.inline(value)))
     return value
 
 
@@ -66,7 +67,7 @@ def validate(model: type[M], data: Any, path: Path | str, place: str = "") -> M:
         return model.model_validate(data)
     except ValidationError as error:
         problems = [_describe(model, data, dict(item), path, place) for item in error.errors()[:MAX_REPORTED]]
-        raise HarnessError("\n".join(problems)) from None
+        raise HarnessError(joined("\n", problems)) from None
 
 
 def cause_of(model: type[BaseModel], error: dict[str, Any]) -> tuple[str, list[str | int]]:
@@ -74,26 +75,78 @@ def cause_of(model: type[BaseModel], error: dict[str, Any]) -> tuple[str, list[s
     location = list(error["loc"])
     if error["type"] == "extra_forbidden":
         key = str(location.pop())
-        return f'unknown key "{key}".{suggest(key, keys_at(model, location))}', location
+        return msg('unknown key "{key}".{hint}', key=key, hint=suggest(key, keys_at(model, location))), location
     if error["type"] == "missing":
-        return f'"{location.pop()}" is required', location
+        return msg('"{key}" is required', key=location.pop()), location
     if error["type"] == "value_error":
         return str(error["ctx"]["error"]), location
-    wanted = "Input should be an object" if error["type"] in ("model_type", "dict_type") else error["msg"]
-    return f"{wanted.replace('Input should', 'should')}, not {jsontext.brief(error['input'], 50)}", location
+    return msg("{problem}, not {value}", problem=_wanted(error), value=jsontext.brief(error["input"], 50)), location
+
+
+def _wanted(error: dict[str, Any]) -> str:
+    """pydantic's own words, as a message where we have one that reads the same."""
+    if error["type"] in ("model_type", "dict_type"):
+        return msg("should be an object")
+    words: str = error["msg"].replace("Input should", "should")
+    context, limit = error.get("ctx", {}), words.rpartition(" ")[2]
+    known = [
+        msg("should be a valid string"),
+        msg("should be a valid list"),
+        msg("should be a valid boolean"),
+        msg("should be a valid boolean, unable to interpret input"),
+        msg("should be a valid integer"),
+        msg("should be a valid integer, unable to parse string as an integer"),
+        msg("should be a valid integer, got a number with a fractional part"),
+        msg("should be a valid number"),
+        msg("should be a valid number, unable to parse string as a number"),
+        msg("should be a finite number"),
+        msg("should be greater than {n}", n=limit),
+        msg("should be greater than or equal to {n}", n=limit),
+        msg("should be less than {n}", n=limit),
+        msg("should be less than or equal to {n}", n=limit),
+        msg("String should match pattern '{pattern}'", pattern=context.get("pattern")),
+        plural(
+            "String should have at least {n} character",
+            "String should have at least {n} characters",
+            context.get("min_length", 0),
+        ),
+        plural(
+            "List should have at least {n} item after validation, not {count}",
+            "List should have at least {n} items after validation, not {count}",
+            context.get("min_length", 0),
+            count=limit,
+        ),
+        plural(
+            "List should have at most {n} item after validation, not {count}",
+            "List should have at most {n} items after validation, not {count}",
+            context.get("max_length", 0),
+            count=limit,
+        ),
+        plural(
+            "Value should have at least {n} item after validation, not {count}",
+            "Value should have at least {n} items after validation, not {count}",
+            context.get("min_length", 0),
+            count=limit,
+        ),
+    ]
+    if error["type"] == "literal_error":
+        known.append(msg("should be {choices}", choices=joined(" or ", context["expected"].rsplit(" or ", 1))))
+    return next((message for message in known if message == words), words)
 
 
 def _describe(model: type[BaseModel], data: Any, error: dict[str, Any], path: Path | str, place: str) -> str:
     cause, location = cause_of(model, error)
     landmarks = [part for part in error["loc"] if isinstance(part, str)]
-    where = place
+    keys = ""
     for part in location:
         data = _child(data, part)
-        where += f"[{part}]" if isinstance(part, int) else f".{part}" if where else part
+        keys += f"[{part}]" if isinstance(part, int) else f".{part}" if place or keys else part
         if isinstance(part, int) and isinstance(data, dict) and isinstance(data.get("id"), str):
-            where += f" ({data['id']})"
+            keys += f" ({data['id']})"
             landmarks = [f'"{data["id"]}"', *landmarks[1:]]
-    return f"{shown(path)}{_line_of(path, landmarks)}: {where + ': ' if where else ''}{cause}"
+    line = _line_of(path, landmarks)
+    file = msg("{path}, line {line}", path=shown(path), line=line) if line else shown(path)
+    return joined(": ", filter(None, [file, joined("", [place, keys]), cause]))
 
 
 def _child(data: Any, part: str | int) -> Any:
@@ -103,10 +156,10 @@ def _child(data: Any, part: str | int) -> Any:
         return None
 
 
-def _line_of(path: Path | str, landmarks: list[str]) -> str:
+def _line_of(path: Path | str, landmarks: list[str]) -> int | None:
     """The line reached by finding each key after the one before; the parsers keep no positions."""
     if not landmarks or not str(path).endswith((".json", ".toml", ".yaml", ".yml")) or not Path(path).is_file():
-        return ""
+        return None
     text, position = read_text(path), 0
     for landmark in landmarks:
         if str(path).endswith("ml") and landmark.startswith('"') and landmark not in text:
@@ -114,8 +167,8 @@ def _line_of(path: Path | str, landmarks: list[str]) -> str:
         quoted = text.find(f'"{landmark}"', position)
         position = quoted if quoted >= 0 else text.find(landmark, position)
         if position < 0:
-            return ""
-    return f", line {text.count(chr(10), 0, position) + 1}"
+            return None
+    return text.count("\n", 0, position) + 1
 
 
 def keys_at(model: type[BaseModel], location: list[str | int]) -> list[str]:

@@ -5,6 +5,7 @@ Recordings match on these words, so they are part of the cassette format: add to
 
 from collections.abc import Iterable
 
+from harness.messages import deferred, joined
 from harness.project.schemas import Violation
 from harness.project.tools import Tool
 from harness.text.jsontext import JsonSchema, as_text, inline
@@ -134,6 +135,26 @@ USER_TOLD = (
 )
 USER_AGAIN = "That turn will not do: {problem}. Write it again, as one JSON object."
 EARLIER = "Earlier in this conversation:"
+_BROKEN = {
+    "required": (deferred('"{key}" is required'), deferred("the value is required")),
+    "additionalProperties": (deferred('"{key}" is not allowed'), deferred("the value is not allowed")),
+    "type": (
+        deferred('"{key}" must be of type {limit}, not {value}'),
+        deferred("the value must be of type {limit}, not {value}"),
+    ),
+    "enum": (
+        deferred('"{key}" must be one of {limit}, not {value}'),
+        deferred("the value must be one of {limit}, not {value}"),
+    ),
+    "pattern": (
+        deferred('"{key}" must match {limit}, not {value}'),
+        deferred("the value must match {limit}, not {value}"),
+    ),
+}
+_OTHER_RULE = (
+    deferred('"{key}" must satisfy {rule} {limit}, not {value}'),
+    deferred("the value must satisfy {rule} {limit}, not {value}"),
+)
 
 
 def tool_listing(tools: Iterable[Tool]) -> str:
@@ -178,15 +199,12 @@ def extra_arguments_hint(names: list[str], parameters: JsonSchema) -> str:
 
 
 def problems(violations: list[Violation]) -> str:
-    return "; ".join(map(_problem, violations))
+    """Findings say the same to people, so these are messages. A model is sent their English."""
+    return joined("; ", map(_problem, violations))
 
 
 def _problem(violation: Violation) -> str:
-    name = f'"{violation.path}"' if violation.path else "the value"
-    if violation.rule == "required":
-        return f"{name} is required"
-    if violation.rule == "additionalProperties":
-        return f"{name} is not allowed"
-    limit = inline(violation.limit)
-    need = {"type": f"be of type {limit}", "enum": f"be one of {limit}", "pattern": f"match {limit}"}
-    return f"{name} must {need.get(violation.rule, f'satisfy {violation.rule} {limit}')}, not {inline(violation.value)}"
+    of_a_key, of_the_value = _BROKEN.get(violation.rule, _OTHER_RULE)
+    return (of_a_key if violation.path else of_the_value)(
+        key=violation.path, rule=violation.rule, limit=inline(violation.limit), value=inline(violation.value)
+    )

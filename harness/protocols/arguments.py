@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from harness.messages import msg
 from harness.protocols.parsed import Call, Signatures
 from harness.text import jsontext
 from harness.text.jsontext import JsonSchema
@@ -38,7 +39,7 @@ def first_object(text: str, start: int = 0) -> tuple[Any, int, list[str]]:
     except ValueError:
         value = jsontext.python_literal(source)
     if isinstance(value, dict | list):
-        return value, end, ["JSON with a trailing comma or in Python's spelling"]
+        return value, end, [msg("JSON with a trailing comma or in Python's spelling")]
     import json_repair
 
     try:
@@ -46,8 +47,8 @@ def first_object(text: str, start: int = 0) -> tuple[Any, int, list[str]]:
     except (ValueError, RecursionError, IndexError):
         value = None
     if not value or not isinstance(value, dict if source[0] != "[" else list):
-        raise UnreadableError("the JSON cannot be read")
-    return value, end, ["invalid JSON repaired"]
+        raise UnreadableError(msg("the JSON cannot be read"))
+    return value, end, [msg("invalid JSON repaired")]
 
 
 def _scan(text: str, start: int) -> tuple[int, str]:
@@ -65,21 +66,21 @@ def _scan(text: str, start: int) -> tuple[int, str]:
             if char in _CLOSERS and (char == '"' or previous in "{[,:"):
                 char, closer = ('"' if char in "“‘" else char), _CLOSERS[char]
             elif char in ",}" and previous == ":":
-                raise UnreadableError("a value is missing from the JSON")
+                raise UnreadableError(msg("a value is missing from the JSON"))
             depth += (char in "{[") - (char in "}]")
             if depth > 100:
-                raise UnreadableError("the JSON is nested too deeply")
+                raise UnreadableError(msg("the JSON is nested too deeply"))
             previous = previous if char.isspace() else char
         tidied.append(char)
         if depth == 0:
             return index + 1, "".join(tidied)
-    raise CutOffError("the JSON is cut off")
+    raise CutOffError(msg("the JSON is cut off"))
 
 
 def read_call(tool: str, given: Any, signatures: Signatures, *, loose: bool = True) -> Call:
     """With `loose`, a bare value or name=value pairs are accepted too, as text protocols need."""
     if not tool:
-        raise UnreadableError("the call names no tool")
+        raise UnreadableError(msg("the call names no tool"))
     raw = "" if given is None else jsontext.as_text(given)
     if isinstance(given, dict):
         return Call(tool, given, raw)
@@ -96,7 +97,7 @@ def _read(raw: str, schema: JsonSchema | None, loose: bool) -> tuple[Arguments, 
         return value, []
     if isinstance(value, str) and value.lstrip().startswith("{"):
         args, repairs = _read(value, schema, loose)
-        return args, ["arguments encoded twice", *repairs]
+        return args, [msg("arguments encoded twice"), *repairs]
     text = unfenced(raw)
     text = text if "\n" in text and text[0] != "`" else text.strip("`").strip()
     if text.lower() in _NOTHING:
@@ -106,18 +107,18 @@ def _read(raw: str, schema: JsonSchema | None, loose: bool) -> tuple[Arguments, 
         args, end, repairs = first_object(text, opening.end())
         rest = text[end:].strip("` \n")
         if not isinstance(args, dict) or rest.startswith("{"):
-            raise UnreadableError("the arguments are not one JSON object")
-        return args, [*repairs, "text after the arguments dropped"] if rest else repairs
+            raise UnreadableError(msg("the arguments are not one JSON object"))
+        return args, [*repairs, msg("text after the arguments dropped")] if rest else repairs
     if not loose:
-        raise UnreadableError("the arguments are not a JSON object")
-    return _unbraced(text, schema), ["arguments not given as a JSON object"] if schema is not None else []
+        raise UnreadableError(msg("the arguments are not a JSON object"))
+    return _unbraced(text, schema), [msg("arguments not given as a JSON object")] if schema is not None else []
 
 
 def _unbraced(text: str, schema: JsonSchema | None) -> Arguments:
     properties = (schema or {}).get("properties") or {}
     names = list(dict.fromkeys([*(schema or {}).get("required", ()), *properties]))
     if text[0] in _CLOSERS and _CLOSERS[text[0]] not in text[1:] and schema is not None:
-        raise CutOffError("the argument is cut off")
+        raise CutOffError(msg("the argument is cut off"))
     keys = [
         key
         for key in _KEYWORD.finditer(text)
@@ -142,7 +143,7 @@ def typed(text: str, schema: Any) -> Any:
         quoted = jsontext.python_literal(text)
         return quoted if isinstance(quoted, str) else text[1:-1]
     if text[:1] in ('"', "“") and _CLOSERS[text[0]] not in text[1:]:
-        raise CutOffError("the argument is cut off")
+        raise CutOffError(msg("the argument is cut off"))
     if isinstance(schema, dict) and schema.get("type") == "string":
         return text
     try:

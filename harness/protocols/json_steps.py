@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from harness.messages import msg
 from harness.protocols.arguments import UnreadableError, first_object, read_call
 from harness.protocols.parsed import Parsed, Signatures
 from harness.text import jsontext
@@ -45,12 +46,12 @@ def parse(text: str, signatures: Signatures) -> Parsed:
             continue
         rest = text[position:]
         if (text[: opening.start()] + rest).strip().strip("`").strip() not in ("", "json"):
-            repairs = [*repairs, "text around the JSON dropped"]
+            repairs = [*repairs, msg("text around the JSON dropped")]
         (parsed.calls[0].repairs if parsed.calls else parsed.repairs).extend(repairs)
         if parsed.calls and re.search(r"(?i)observation\W{0,3}:", rest):
             parsed.own_observation, parsed.kept = rest.strip("` \n"), text[:position]
         return parsed
-    raise UnreadableError('it holds no JSON object with "action" or "final_answer"')
+    raise UnreadableError(msg('it holds no JSON object with "action" or "final_answer"'))
 
 
 def read_object(value: Any, signatures: Signatures) -> Parsed | None:

@@ -2,6 +2,7 @@
 
 import re
 
+from harness.messages import msg
 from harness.protocols import json_steps
 from harness.protocols.arguments import UnreadableError, first_object, read_call, unfenced
 from harness.protocols.parsed import Parsed, Signatures
@@ -56,7 +57,7 @@ def parse(text: str, signatures: Signatures) -> Parsed:
         if broken_up == text:
             raise
         parsed = _parse(broken_up, signatures)
-        parsed.repairs.append("labels not on lines of their own")
+        parsed.repairs.append(msg("labels not on lines of their own"))
         return parsed
 
 
@@ -85,7 +86,7 @@ def _parse(text: str, signatures: Signatures) -> Parsed:
                 _drop_the_rest(parsed, text, later, bodies[index + 1 + has_input :])
             break
     else:
-        raise UnreadableError("it has neither an Action nor a Final Answer")
+        raise UnreadableError(msg("it has neither an Action nor a Final Answer"))
     parsed.thought = "\n".join(filter(None, thoughts)) or parsed.thought
     return parsed
 
@@ -96,12 +97,12 @@ def _drop_the_rest(parsed: Parsed, text: str, labels: list[re.Match[str]], bodie
     if observed:
         parsed.own_observation = observed[0]
     elif any(bodies):
-        parsed.repairs.append("text after the first action dropped")
+        parsed.repairs.append(msg("text after the first action dropped"))
 
 
 def _answer(text: str) -> Parsed:
     if not text.strip():
-        raise UnreadableError("the Final Answer is empty")
+        raise UnreadableError(msg("the Final Answer is empty"))
     return Parsed(answer=text.strip())
 
 
@@ -111,7 +112,7 @@ def _action(body: str, given: str | None, signatures: Signatures) -> Parsed:
         value, _, repairs = first_object(body, blob.end())
         parsed = json_steps.read_object(value, signatures)
         if parsed is None:
-            raise UnreadableError("the Action names no tool")
+            raise UnreadableError(msg("the Action names no tool"))
         parsed.repairs += repairs
         return parsed
     final = re.match(r"(?i)final answer\s*[:：]?", body)
@@ -119,10 +120,10 @@ def _action(body: str, given: str | None, signatures: Signatures) -> Parsed:
         return _answer(given or body[final.end() :])
     found = _ACTION.match(body)
     if not found:
-        raise UnreadableError("the Action names no tool")
+        raise UnreadableError(msg("the Action names no tool"))
     name, rest = found[1], found[2].strip()
     if "Action Input" in rest or "行动输入" in rest:
-        raise UnreadableError("the Action Input is not on a line of its own")
+        raise UnreadableError(msg("the Action Input is not on a line of its own"))
     if given is None:
         given = _inline_arguments(rest)
     elif rest.strip("().。`") and name not in signatures:
@@ -131,7 +132,7 @@ def _action(body: str, given: str | None, signatures: Signatures) -> Parsed:
         return _answer(given)
     given, after = _input_and_rest(given, signatures.get(name) or {})
     call = read_call(name, given, signatures)
-    call.repairs += ["text after the arguments dropped"] if after.strip() else []
+    call.repairs += [msg("text after the arguments dropped")] if after.strip() else []
     return Parsed(calls=[call])
 
 
@@ -155,16 +156,16 @@ def _inline_arguments(rest: str) -> str:
     closer = {"[": "]", "(": ")", "（": "）"}.get(rest[:1])
     if closer:
         if closer not in rest:
-            raise UnreadableError("the Action is cut off")
+            raise UnreadableError(msg("the Action is cut off"))
         line = rest.partition("\n")[0].rstrip()
         return line[1:-1] if line.endswith(closer) else rest[1 : rest.rindex(closer)]
     if rest.strip(".。") and not rest.startswith(("{", ":", "：", "`", '"')):
-        raise UnreadableError("the Action is not a tool's name")
+        raise UnreadableError(msg("the Action is not a tool's name"))
     return rest.lstrip(":：").strip().rstrip(".。")
 
 
 def _tool_in_prose(body: str, signatures: Signatures) -> str:
     named = [name for name in signatures if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", body, re.ASCII)]
     if len(named) != 1:
-        raise UnreadableError("the Action is not a tool's name")
+        raise UnreadableError(msg("the Action is not a tool's name"))
     return named[0]

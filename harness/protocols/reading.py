@@ -2,6 +2,7 @@
 
 import re
 
+from harness.messages import msg
 from harness.protocols import json_steps, react, xml_tags
 from harness.protocols.arguments import CutOffError, UnreadableError, read_call, unfenced
 from harness.protocols.parsed import Parsed, Signatures, TextProtocol
@@ -12,7 +13,7 @@ _LEAKED_CALL = re.compile(r"<tool_call>|<function[=_]|<invoke |\[TOOL_CALLS\]|<[
 _JSON_STEP = re.compile(r"""["'](?:action|tool|tool_name|final_answer|action_input)["']\s*:|"name":.*"arguments":""")
 # A code agent's step. Its calls are seen when the code runs.
 _CODE_ACTION = re.compile(r"(?m)^(?:<code>|Code:\s*```py)")
-_CUT_OFF = {"length": "it was cut off at the token limit", "cut": "its stream was cut short"}
+_CUT_OFF = {"length": msg("it was cut off at the token limit"), "cut": msg("its stream was cut short")}
 
 
 def parse_reply(reply: Reply, protocol: TextProtocol | None, signatures: Signatures) -> Parsed:
@@ -44,7 +45,7 @@ def _split_reasoning(text: str) -> tuple[str, str]:
 
 def _parse(reply: Reply, text: str, protocol: TextProtocol, signatures: Signatures) -> Parsed:
     if reply.rejected:
-        raise UnreadableError(f"the provider could not parse it: {reply.rejected}")
+        raise UnreadableError(msg("the provider could not parse it: {detail}", detail=reply.rejected))
     if reply.calls:
         parsed = Parsed(thought=text)
         for native in reply.calls:
@@ -59,13 +60,13 @@ def _parse(reply: Reply, text: str, protocol: TextProtocol, signatures: Signatur
     if reply.finish in ("refusal", "content_filter"):
         return Parsed(answer=text)
     if not text:
-        raise UnreadableError("it is empty")
+        raise UnreadableError(msg("it is empty"))
     if protocol != "tools":
         return _TEXT_PARSERS[protocol](text, signatures)
     if _LEAKED_CALL.search(re.sub(r"(?s)```.*?```|`[^`\n]*`", "", unfenced(text))):
-        raise UnreadableError('a tool call was left in the text as tags. This model may need protocol = "xml"')
+        raise UnreadableError(msg('a tool call was left in the text as tags. This model may need protocol = "xml"'))
     if _is_json_call(text, signatures):
-        raise UnreadableError('a tool call was left in the text as JSON. This model may need protocol = "json"')
+        raise UnreadableError(msg('a tool call was left in the text as JSON. This model may need protocol = "json"'))
     return Parsed(answer=text)
 
 

@@ -3,6 +3,7 @@
 import html
 import re
 
+from harness.messages import msg
 from harness.protocols import json_steps
 from harness.protocols.arguments import UnreadableError, first_object, read_call, typed, unfenced
 from harness.protocols.parsed import Call, Parsed, Signatures
@@ -30,12 +31,12 @@ def parse(text: str, signatures: Signatures) -> Parsed:
     first, answer, observed = CALL_TAG.search(text), _ANSWER.search(text), RESULT_TAG.search(text)
     if first is None or (answer and answer.start() < first.start()):
         if answer and not answer[3]:
-            raise UnreadableError("the answer is cut off")
+            raise UnreadableError(msg("the answer is cut off"))
         if not answer and re.search(r"</tool_call>|<tool_c\w*$", text):
-            raise UnreadableError("a tool call is incomplete")
+            raise UnreadableError(msg("a tool call is incomplete"))
         said = answer[2] if answer else re.sub(r"(?s)^\s*<(thought|thinking)>.*?</\1>", "", text)
         if not said.strip():
-            raise UnreadableError("it has neither a tool call nor an answer")
+            raise UnreadableError(msg("it has neither a tool call nor an answer"))
         thought = _THOUGHT_TAGS.sub("", text[: answer.start()]).strip() if answer else ""
         return Parsed(thought, answer=said.strip(), own_observation=observed[2].strip() if observed else None)
     parsed = Parsed(_THOUGHT_TAGS.sub("", text[: first.start()]).strip().removesuffix("```xml").strip())
@@ -50,7 +51,7 @@ def parse(text: str, signatures: Signatures) -> Parsed:
         beside = _ARGUMENTS.match(text[position + len(tag[1]) + 3 :].lstrip())
         calls = _calls(tag[2], body + (beside[0] if beside else ""), signatures, closed=closing >= 0)
         if closing < 0:
-            calls[0].repairs.append("closing tag missing")
+            calls[0].repairs.append(msg("closing tag missing"))
         parsed.calls += calls
     return parsed
 
@@ -61,18 +62,18 @@ def _calls(name: str | None, body: str, signatures: Signatures, *, closed: bool)
         value, _, repairs = first_object(body)
         parsed = json_steps.read_object(value, signatures)
         if parsed is None or not parsed.calls:
-            raise UnreadableError("the tool call names no tool")
+            raise UnreadableError(msg("the tool call names no tool"))
         parsed.calls[0].repairs += repairs
         return parsed.calls
     if not name and (inner := CALL_TAG.match(body)) and inner[2]:
         inside, end_tag, _ = body[inner.end() :].partition(f"</{inner[1]}>")
         return _calls(inner[2], inside.strip(), signatures, closed=bool(end_tag))
     if not closed and not body.endswith("}"):
-        raise UnreadableError("the tool call is cut off")
+        raise UnreadableError(msg("the tool call is cut off"))
     if not name:
         named = _NAME.search(body)
         if not named:
-            raise UnreadableError("the tool call names no tool")
+            raise UnreadableError(msg("the tool call names no tool"))
         name, body = named[2] or named[3], (body[: named.start()] + body[named.end() :]).strip()
     if wrapped := _ARGUMENTS.match(body):
         body = wrapped[2].strip()
@@ -88,6 +89,6 @@ def _parameters(body: str, schema: JsonSchema) -> Arguments:
     for pattern in _PARAMETERS:
         if found := pattern.findall(body):
             if not all(end_tag for _, _, end_tag in found):
-                raise UnreadableError("an argument is cut off")
+                raise UnreadableError(msg("an argument is cut off"))
             return {key: typed(html.unescape(value), properties.get(key)) for key, value, _ in found}
-    raise UnreadableError("the arguments cannot be read")
+    raise UnreadableError(msg("the arguments cannot be read"))

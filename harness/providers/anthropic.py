@@ -3,6 +3,7 @@
 from itertools import groupby
 from typing import Any
 
+from harness.messages import msg
 from harness.providers import chat, sse
 from harness.providers.shapes import (
     Access,
@@ -198,7 +199,7 @@ def _legible(value: Any) -> Any:
 
 def read_response(body: dict[str, Any]) -> Reply:
     if body.get("error") or not isinstance(body.get("content"), list):
-        return Reply(error=body.get("error") or "the response holds no content")
+        return Reply(error=body.get("error") or msg("the response holds no content"))
     reply, finish = _written(body["content"]).as_reply(), body.get("stop_reason")
     reply.message = chat_message(reply.text, reply.calls, body["content"])
     reply.finish, reply.model = _FINISH.get(finish or "", finish), body.get("model")
@@ -222,8 +223,10 @@ def with_usage(reply: Reply, usage: dict[str, Any]) -> Reply:
     # This API's input_tokens leaves out what was read from the cache or written to it.
     reply.input_tokens = None if fresh is None else fresh + (cached or 0) + (stored or 0)
     reply.output_tokens, reply.cached_tokens, reply.cache_write_tokens = total("output_tokens"), cached, stored
-    several = any(part.get("model") not in (None, reply.model) for part in iterations) and "another model had a part"
-    premium = (usage.get("speed") == "fast" or usage.get("inference_geo") == "us") and "it ran at a premium"
+    several = any(part.get("model") not in (None, reply.model) for part in iterations) and msg(
+        "another model had a part"
+    )
+    premium = (usage.get("speed") == "fast" or usage.get("inference_geo") == "us") and msg("it ran at a premium")
     reply.billing = billed(
         usd=chat.billed_usd(usage),
         cache_write_1h_tokens=total("ephemeral_1h_input_tokens", "cache_creation"),

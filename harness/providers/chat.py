@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from harness.messages import msg
 from harness.providers import sse
 from harness.providers.shapes import (
     Access,
@@ -109,7 +110,7 @@ def read_response(body: dict[str, Any]) -> Reply:
             return Reply(text, rejected=str(error.get("message") or error["code"]), message={"content": text})
         return Reply(error=error)
     if not isinstance(message, dict) or choice.get("finish_reason") in ("error", "insufficient_system_resource"):
-        return Reply(error=f"the response holds no usable message: {jsontext.brief(body, 200)}")
+        return Reply(error=msg("the response holds no usable message: {value}", value=jsontext.brief(body, 200)))
     said = read_message({**message, "role": "assistant"})
     reply = with_usage(Reply(), body.get("usage") or (body.get("x_groq") or {}).get("usage") or {})
     reply.text, reply.calls, reply.reasoning, reply.unread = said.text, said.calls, said.reasoning, said.unread
@@ -119,7 +120,7 @@ def read_response(body: dict[str, Any]) -> Reply:
     reply.message = message
     if message.get("tool_calls") and len(said.calls) < len(message["tool_calls"]):
         reply.message = {**message, "tool_calls": [c for c in message["tool_calls"] if _calls({"tool_calls": [c]})]}
-    unlisted = "it searched" if said.hosted else unusual_tier(body)
+    unlisted = msg("it searched") if said.hosted else unusual_tier(body)
     reply.billing = billed(**{"unlisted": unlisted, "seller": "x_groq" in body and "groq", **(reply.billing or {})})
     return reply
 
@@ -137,7 +138,7 @@ def with_usage(reply: Reply, usage: dict[str, Any]) -> Reply:
     reply.cached_tokens = count(of_input, "cached_tokens", "prompt_cache_hit_tokens", "num_cached_tokens")
     reply.cache_write_tokens = count(of_input, "cache_write_tokens", "cache_creation_input_tokens")
     spoken = count(of_input, "audio_tokens") or count(of_output, "audio_tokens", "image_tokens")
-    reply.billing = billed(usd=billed_usd(usage), unlisted=spoken and "it has tokens of sound or images")
+    reply.billing = billed(usd=billed_usd(usage), unlisted=spoken and msg("it has tokens of sound or images"))
     return reply
 
 
@@ -156,7 +157,11 @@ def billed_usd(usage: dict[str, Any]) -> float | None:
 
 def unusual_tier(holder: dict[str, Any]) -> str | None:
     tier = holder.get("service_tier")
-    return None if tier in (None, "", "default", "auto", "standard", "on_demand") else f"it ran in the {tier} tier"
+    return (
+        None
+        if tier in (None, "", "default", "auto", "standard", "on_demand")
+        else msg("it ran in the {tier} tier", tier=tier)
+    )
 
 
 def assemble(events: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:

@@ -3,6 +3,7 @@
 from itertools import pairwise
 from typing import Any
 
+from harness.messages import msg
 from harness.providers import chat, sse
 from harness.providers.shapes import Access, Reply, Said, images_in, text_of
 
@@ -62,7 +63,9 @@ def _choice(body: dict[str, Any]) -> dict[str, Any]:
 
 def read_response(body: dict[str, Any]) -> Reply:
     if not body.get("output"):
-        return Reply(error={"code": body.get("code"), "message": body.get("message") or "the response holds no output"})
+        return Reply(
+            error={"code": body.get("code"), "message": body.get("message") or msg("the response holds no output")}
+        )
     found = (body["output"].get("search_info") or {}).get("search_results")
     return chat.read_response({"choices": [_choice(body)], "usage": body.get("usage"), "search_results": found})
 

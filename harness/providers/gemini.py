@@ -3,6 +3,7 @@
 from itertools import groupby
 from typing import Any
 
+from harness.messages import msg
 from harness.providers import sse
 from harness.providers.shapes import (
     Access,
@@ -210,7 +211,7 @@ def _calls(parts: list[dict[str, Any]]) -> list[NativeCall]:
 def read_response(body: dict[str, Any]) -> Reply:
     blocked = (body.get("promptFeedback") or {}).get("blockReason")
     if body.get("error") or not (body.get("candidates") or blocked):
-        return Reply(error=body.get("error") or "the response holds no candidate")
+        return Reply(error=body.get("error") or msg("the response holds no candidate"))
     candidate = (body.get("candidates") or [{}])[0]
     parts, finish = (candidate.get("content") or {}).get("parts") or [], _get(candidate, "finishReason")
     reply = _written(parts).as_reply()
@@ -235,7 +236,7 @@ def read_response(body: dict[str, Any]) -> Reply:
     reply.billing = billed(
         # Before Gemini 3, the fee is for the request and not for each query.
         web_searches=min(queries, 1) if str(reply.model).startswith(("gemini-1", "gemini-2")) else queries,
-        unlisted=(spoken or drawn) and "it has tokens of sound or images",
+        unlisted=(spoken or drawn) and msg("it has tokens of sound or images"),
     )
     return reply
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from harness.messages import msg
 from harness.providers import chat, sse
 from harness.providers.shapes import Access, Reply, Said, count, images_in, text_of
 from harness.text import jsontext
@@ -43,7 +44,7 @@ def read_request(body: dict[str, Any]) -> list[Said]:
 
 def read_response(body: dict[str, Any]) -> Reply:
     if body.get("error") or not ("message" in body or "response" in body):
-        return Reply(error=body.get("error") or "the response holds no message")
+        return Reply(error=body.get("error") or msg("the response holds no message"))
     message = {"role": "assistant", **(body.get("message") or {"content": body["response"]})}
     said = chat.read_message(message)
     return Reply(

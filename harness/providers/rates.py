@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, NotRequired, TypedDict, cast
 from urllib.parse import urlsplit
 
+from harness.messages import msg
 from harness.providers.shapes import Reply
 from harness.text import jsontext
 from harness.trace import ModelCall
@@ -102,8 +103,12 @@ def absurdity(usage: ModelCall | Reply) -> str | None:
     counts = (usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.cache_write_tokens)
     for count in (*counts, usage.reasoning_tokens, billing.get("web_searches"), billing.get("cache_write_1h_tokens")):
         if count and not 0 < count < _MOST_TOKENS:
-            return f"its usage has a count of {jsontext.brief(count, 30)}"
-    return None if 0 <= (usd := billing.get("usd", 0)) < _MOST_USD else f"its cost is {jsontext.brief(usd, 30)} USD"
+            return msg("its usage has a count of {value}", value=jsontext.brief(count, 30))
+    return (
+        None
+        if 0 <= (usd := billing.get("usd", 0)) < _MOST_USD
+        else msg("its cost is {value} USD", value=jsontext.brief(usd, 30))
+    )
 
 
 def cost(rate: Rate | None, usage: ModelCall | Reply) -> float | None:

@@ -4,6 +4,7 @@ import re
 from typing import Any, Protocol
 
 from harness.errors import suggest
+from harness.messages import msg
 from harness.providers import anthropic, chat, dashscope, gemini, ollama, responses
 from harness.providers.shapes import Access, Reply, Said
 
@@ -46,7 +47,7 @@ def provider_named(name: str) -> Provider:
     """Raises ValueError if there is none."""
     by_name = {provider.NAME: provider for provider in PROVIDERS.values()}
     if name not in by_name:
-        raise ValueError(f'unknown provider "{name}".{suggest(name, by_name)}')
+        raise ValueError(msg('unknown provider "{name}".{hint}', name=name, hint=suggest(name, by_name)))
     return by_name[name]
 
 
@@ -82,7 +83,7 @@ def read_reply(api: str, response: Any, asked_for: str | None = None, seller: st
         body, whole = PROVIDERS[api].assemble(response) if isinstance(response, list) else (response, True)
         reply = PROVIDERS[api].read_response(body)
     except SHAPE_ERRORS:
-        return Reply(error=f"the response is not in the shape of the {api} API")
+        return Reply(error=msg("the response is not in the shape of the {api} API", api=api))
     for name in ("model", "finish", "fingerprint"):
         if not isinstance(getattr(reply, name), str):
             setattr(reply, name, None)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from harness.messages import msg
 from harness.providers import chat, sse
 from harness.providers.shapes import (
     HostedUse,
@@ -178,7 +179,7 @@ def pending_id(response: Any) -> str | None:
 
 def read_response(body: dict[str, Any]) -> Reply:
     if body.get("error") or not isinstance(body.get("output"), list):
-        return Reply(error=body.get("error") or "the response holds no output")
+        return Reply(error=body.get("error") or msg("the response holds no output"))
     output = body["output"]
     final = any(item.get("phase") == "final_answer" for item in output)
     items = [item | {"type": "reasoning"} if final and item.get("phase") == "commentary" else item for item in output]
@@ -194,7 +195,7 @@ def read_response(body: dict[str, Any]) -> Reply:
     searches = [
         i for i in output if _is(i, "web_search_call") and (i.get("action") or {}).get("type") in (None, "search")
     ]
-    extra = next((f"{use.name} has a fee" for use in reply.hosted if use.name in _BILLED_APART), None)
+    extra = next((msg("{tool} has a fee", tool=use.name) for use in reply.hosted if use.name in _BILLED_APART), None)
     fees = {"web_searches": len(searches), "file_searches": sum(_is(item, "file_search_call") for item in output)}
     reply.billing = billed(**{**fees, "unlisted": extra or chat.unusual_tier(body), **(reply.billing or {})})
     return reply

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from harness.errors import HarnessError
+from harness.messages import msg
 from harness.project.config import ModelSettings
 from harness.providers import chat, rates
 from harness.providers.registry import model_call_at, provider_named
@@ -53,11 +54,15 @@ def destination(settings: ModelSettings, route: Route) -> Destination:
     headers |= own or _key_headers(service, key or "unset", "api-key" in given or "api-version" in address.query)
     found = Destination(url, {**service.default_headers, **headers, **_configured(settings)}, key, key_name)
     if not (base or service.url):
-        found.problem = f"recording needs an address: set {service.url_variables[0]}, or [model] base_url"
+        found.problem = msg(
+            "recording needs an address: set {variable}, or [model] base_url", variable=service.url_variables[0]
+        )
     elif not (key or base or own) and service.needs_key:
-        found.problem = f"recording needs a key: set {key_name}, or point [model] base_url at your own server"
+        found.problem = msg(
+            "recording needs a key: set {variable}, or point [model] base_url at your own server", variable=key_name
+        )
     elif not key.isascii() or not key.isprintable():
-        found.problem = f"{key_name} holds characters that a key cannot have"
+        found.problem = msg("{variable} holds characters that a key cannot have", variable=key_name)
     return found
 
 
@@ -86,7 +91,9 @@ def _base_and_key(settings: ModelSettings, service: Access, route: Route) -> tup
             return None, own_key if base else settings.api_key_env or own_key
     if route.fixed and not base and not route.fixed.startswith(service.url or "\0"):
         wanted = route.fixed.removesuffix(route.path)
-        raise HarnessError(f'the agent calls {wanted}. To record from it, set [model] base_url = "{wanted}"')
+        raise HarnessError(
+            msg('the agent calls {wanted}. To record from it, set [model] base_url = "{wanted}"', wanted=wanted)
+        )
     return base, settings.api_key_env or own_key
 
 
@@ -111,7 +118,7 @@ def _configured(settings: ModelSettings) -> dict[str, str]:
 
     def value_of(found: re.Match[str]) -> str:
         if (value := os.environ.get(name := found[1] or found[2])) is None:
-            raise HarnessError(f"[model] headers: {name} is not set")
+            raise HarnessError(msg("[model] headers: {name} is not set", name=name))
         secrets.remember(value)
         return value
 

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
 
+from harness.messages import joined, msg
 from harness.project.config import ModelSettings, Price
 from harness.providers import rates, responses
 from harness.replay.destinations import Destination, destination
@@ -79,7 +80,9 @@ class Live:
         address, waited = urlsplit(to.url), 0.0
         while pending := responses.pending_id(response):
             if waited > MAX_BACKGROUND_S:
-                raise IncompleteError(f"the provider failed: the response {pending} did not finish within an hour")
+                raise IncompleteError(
+                    msg("the provider failed: the response {response} did not finish within an hour", response=pending)
+                )
             self.spending.pause(wait := min(8 * FIRST_BACKOFF_S, FIRST_BACKOFF_S + waited / 2))
             waited += wait
             poll = replace(to, url=address._replace(path=f"{address.path}/{quote(pending, '')}").geturl())
@@ -103,7 +106,8 @@ class Live:
                 return attempt(to)
             except _Failure as failure:
                 attempts += 1
-                reason = secrets.scrub_error(f"{urlsplit(to.url).hostname}: {failure.detail}", to.key)[:500]
+                reason = secrets.scrub_error(joined(": ", [str(urlsplit(to.url).hostname), failure.detail]), to.key)
+                reason = reason if len(reason) <= 500 else reason[:500]
                 self.spending.pause(wait := self._wait_or_raise(failure, reason, attempts, waited, to))
                 waited += wait
 
@@ -129,7 +133,7 @@ class Live:
                     pieces.append(piece)
                     # Keep-alive bytes reset the socket's timeout, so a stall needs a limit on the whole.
                     if time.monotonic() - started > limit * 5:
-                        raise _Failure("the response never ended")
+                        raise _Failure(msg("the response never ended"))
         except _Failure:
             raise
         except Exception as error:  # Which HTTP library raised it depends on the version of openai.
@@ -144,19 +148,19 @@ class Live:
         # DashScope's throttle has the very code and words with which OpenAI says that the money is gone.
         may_pass = status == 429 and not spent and urlsplit(to.url).hostname != "api.openai.com"
         if status == 401 or re.search(_BAD_KEY, failure.detail):
-            fatal = f"the provider refused the key in {to.key_name}"
+            fatal = msg("the provider refused the key in {variable}", variable=to.key_name)
         elif status == 402 or re.search(_NO_MONEY, failure.detail) or (_NO_QUOTA in failure.detail and not may_pass):
-            fatal = "the account's quota is used up"
+            fatal = msg("the account's quota is used up")
         elif status == 404 or ((status or 400) < 500 and re.search(_NO_MODEL, failure.detail)):
-            fatal = "the provider does not know this model or address; check [model] name and base_url"
+            fatal = msg("the provider does not know this model or address; check [model] name and base_url")
         if fatal:
-            self.spending.halt(f"recording stopped: {fatal} ({reason})")
+            self.spending.halt(msg("recording stopped: {cause} ({reason})", cause=fatal, reason=reason))
             self.spending.check()
         if status is not None and 300 <= status < 500 and status not in _WORTH_RETRYING:
-            raise IncompleteError(f"the provider failed: {reason}")
+            raise IncompleteError(msg("the provider failed: {reason}", reason=reason))
         if spent or (failure.retry_after or 0) > MAX_WAIT_S:
             self.spending.gave_up(reason)
-            raise IncompleteError(f"the provider failed {attempt} times: {reason}")
+            raise IncompleteError(msg("the provider failed {n} times: {reason}", n=attempt, reason=reason))
         backoff = FIRST_BACKOFF_S * 2.0 ** min(attempt - 1, 6) * random.uniform(1, 1.5)
         if failure.retry_after is None:
             return backoff
@@ -168,7 +172,7 @@ def _parsed(body: bytes) -> object:
         parsed = secrets.scrubbed(parse_body(body))
     except ValueError:
         start = jsontext.brief(body.decode("utf-8", "replace"), 120)
-        raise _Failure(f"the response is cut off or is not JSON: {start}") from None
+        raise _Failure(msg("the response is cut off or is not JSON: {text}", text=start)) from None
     if isinstance(parsed, list):
         secrets.scrub_stream(parsed)
     return parsed
@@ -177,11 +181,13 @@ def _parsed(body: bytes) -> object:
 def _usable(exchange: Exchange) -> Exchange:
     if error := exchange.reply.error:
         code = error.get("code") if isinstance(error, dict) else None
-        raise _Failure(f"an error in a 200 reply: {jsontext.as_text(error)}", code if type(code) is int else None)
+        raise _Failure(
+            msg("an error in a 200 reply: {error}", error=jsontext.as_text(error)), code if type(code) is int else None
+        )
     if absurd := rates.absurdity(exchange.reply):
-        raise IncompleteError(f"the provider's reply cannot be right: {absurd}")
+        raise IncompleteError(msg("the provider's reply cannot be right: {problem}", problem=absurd))
     if exchange.reply.finish == "cut":
-        raise _Failure("the stream was cut short")
+        raise _Failure(msg("the stream was cut short"))
     return exchange
 
 

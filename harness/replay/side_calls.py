@@ -19,6 +19,7 @@ from urllib.parse import parse_qsl
 
 from harness.errors import HarnessError
 from harness.files.writing import write_atomic
+from harness.messages import msg
 from harness.project.variants import Variant
 from harness.providers import rates
 from harness.providers.shapes import count
@@ -98,7 +99,7 @@ class SideCalls:
             if spending.saves:
                 write_atomic(self._folder / call.file, [packed])
         except HarnessError as error:
-            raise IncompleteError(f"recording stopped: {error}") from None
+            raise IncompleteError(msg("recording stopped: {error}", error=error)) from None
         return _unpacked(packed)
 
     def _next_file(self, call: SideCall) -> str:
@@ -114,8 +115,12 @@ class SideCalls:
             packed = (self._folder / Path(call.file).name).read_bytes()
             gzip.decompress(packed)
         except (OSError, EOFError, zlib.error):
-            sent = f" with {jsontext.brief(secrets.without_keys(body[:2000].decode('utf-8', 'replace')), 120)}"
-            raise StaleError(f"there is no recording of {call.target}{sent if body else ''}") from None
+            if not body:
+                raise StaleError(msg("there is no recording of {target}", target=call.target)) from None
+            sent = jsontext.brief(secrets.without_keys(body[:2000].decode("utf-8", "replace")), 120)
+            raise StaleError(
+                msg("there is no recording of {target} with {body}", target=call.target, body=sent)
+            ) from None
         return packed
 
     def _price(self, body: bytes, route: Route, answer: Answer) -> tuple[int | None, float | None]:

@@ -5,6 +5,7 @@ import threading
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from harness.messages import msg
 from harness.replay.exchange import IncompleteError
 from harness.replay.throttle import Throttle
 
@@ -54,15 +55,15 @@ class Spending:
             self.spent_usd += cost or 0
             self._failures_in_a_row = 0
         if self.max_cost_usd is not None and cost is None:
-            self.halt("recording stopped: the spending cap cannot be kept, as a call's price or usage is unknown")
+            self.halt(msg("recording stopped: the spending cap cannot be kept, as a call's price or usage is unknown"))
         elif self.max_cost_usd is not None and self.spent_usd >= self.max_cost_usd:
-            self.halt(f"recording stopped at the spending cap of ${self.max_cost_usd:g}")
+            self.halt(msg("recording stopped at the spending cap of ${usd:g}", usd=self.max_cost_usd))
 
     def gave_up(self, reason: str) -> None:
         with self._lock:
             self._failures_in_a_row += 1
         if self._failures_in_a_row >= _OUTAGE_AFTER:
-            self.halt(f"recording stopped, as the provider keeps failing: {reason}")
+            self.halt(msg("recording stopped, as the provider keeps failing: {reason}", reason=reason))
 
     def client(self, url: str) -> "openai.DefaultHttpxClient":
         """The HTTP client of the openai package, with its limits. A proxy is not used for this machine."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.files.reading import parse_json, read_text, require_format
 from harness.files.writing import write_atomic
+from harness.messages import msg
 from harness.providers.rates import seller_at
 from harness.providers.registry import PROVIDERS, api_at, model_call_at
 from harness.providers.responses import pending_id
@@ -58,8 +59,8 @@ class Serializer:
 
     @staticmethod
     def deserialize(text: str) -> dict[str, Any]:
-        data = parse_json(text.lstrip("\ufeff"), "the cassette")
-        require_format(data, CASSETTE_FORMAT, "the cassette")
+        data = parse_json(text.lstrip("\ufeff"), msg("the cassette"))
+        require_format(data, CASSETTE_FORMAT, msg("the cassette"))
         return {"version": 1, "interactions": [_interaction(exchange) for exchange in Cassette(data).exchanges]}
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""Puts our messages into Chinese as they are shown. Run files hold them in English, so old ones are translated too.
+"""Puts our messages into Chinese as they are shown: by id, or where one is still plain English, by its words.
 
 Each line of chinese.txt is a template and its translation, and the first that fits is used. In a template, {} is any
 text, {n} a figure and {w} a word: all are kept. {t} is translated if it can be, and {T} has to be.
@@ -9,9 +9,10 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from harness.triage.causes import CAUSES
+from harness.messages import Msg, translated
+from harness.stored_english import OURS
 
 _HOLE = re.compile(r"\{([fntwT]?)\}")
 _SHAPES = {"n": re.compile(r"[-+$]?\d[\d.,/]*(?:e[-+]?\d+)?%?|–"), "w": re.compile(r"\S+")}
@@ -36,17 +37,27 @@ def templates() -> list[Template]:
             english, _, chinese = line.replace("\\n", "\n").partition(" => ")
             parts = _HOLE.split(english)
             found.append(Template(parts[::2], parts[1::2], chinese, max(parts[::2], key=len)))
-    return found + [Template([cause.title], [], cause.title_zh, cause.title) for cause in CAUSES.values()]
+    return found
 
 
 def in_chinese(text: str) -> str:
     """What fits no template, such as a user's or a provider's words, stays as it is."""
+    if isinstance(text, Msg):
+        return str(translated(_with_plain_parts_translated(text), "zh"))
     body = text.strip()
     return text.replace(body, _translated(body) or body, 1) if body else text
 
 
-def in_both(text: str) -> tuple[str, str]:
-    return text, in_chinese(text)
+def _with_plain_parts_translated(message: Msg) -> Msg:
+    def part(name: str, arg: Any) -> Any:
+        if isinstance(arg, Msg):
+            return _with_plain_parts_translated(arg)
+        return in_chinese(arg) if name in OURS and isinstance(arg, str) else arg
+
+    copy, args = Msg(message), message.args
+    copy.id = message.id
+    copy.args = [part("", arg) for arg in args] if isinstance(args, list) else {n: part(n, a) for n, a in args.items()}
+    return copy
 
 
 @lru_cache(maxsize=20_000)

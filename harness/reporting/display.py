@@ -2,13 +2,35 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from harness.messages import Msg, joined, msg, plural
 from harness.reporting.language import said
+from harness.stored_english import recognised
 from harness.text import secrets
+from harness.trace import GuardAct
 
 # Control characters, and the marks that reorder text or are illegal in XML.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_COUNTS: dict[str, Callable[[int], Msg]] = {
+    "case": lambda n: plural("{n:,} case", "{n:,} cases", n),
+    "commit": lambda n: plural("{n:,} commit", "{n:,} commits", n),
+    "edit": lambda n: plural("{n:,} edit", "{n:,} edits", n),
+    "failure": lambda n: plural("{n:,} failure", "{n:,} failures", n),
+    "file": lambda n: plural("{n:,} file", "{n:,} files", n),
+    "group": lambda n: plural("{n:,} group", "{n:,} groups", n),
+    "model call": lambda n: plural("{n:,} model call", "{n:,} model calls", n),
+    "more finding": lambda n: plural("{n:,} more finding", "{n:,} more findings", n),
+    "recording": lambda n: plural("{n:,} recording", "{n:,} recordings", n),
+    "step": lambda n: plural("{n:,} step", "{n:,} steps", n),
+    "tool call": lambda n: plural("{n:,} tool call", "{n:,} tool calls", n),
+    "trial": lambda n: plural("{n:,} trial", "{n:,} trials", n),
+    "unconfirmed break": lambda n: plural("{n:,} unconfirmed break", "{n:,} unconfirmed breaks", n),
+}
+_SILENT_GUARDS = ("max_history_messages", "max_tokens_total", "top_tools")
+_STATUSES = (msg("passed"), msg("failed"), msg("unchecked"), msg("stale"), msg("error"))
+_SCORES = (msg("success"), msg("tool_calls"), msg("steps"), msg("grounded"), msg("cost"))
+_TERMS: dict[str, Msg] = {word: word for word in (*_STATUSES, *_SCORES)}
 
 
 def inert(text: str) -> str:
@@ -50,16 +72,14 @@ def points(difference: float | None) -> str:
 def interval(bounds: Sequence[float] | None, *, signed: bool = False) -> str:
     if not bounds:
         return ""
-    return (
-        f"{bounds[0] * 100:+.0f} to {bounds[1] * 100:+.0f}"
-        if signed
-        else f"{bounds[0] * 100:.0f}–{bounds[1] * 100:.0f}"
-    )
+    if signed:
+        return joined(" to ", (f"{bound * 100:+.0f}" for bound in bounds))
+    return f"{bounds[0] * 100:.0f}–{bounds[1] * 100:.0f}"
 
 
 def money(usd: float | None) -> str:
     if usd is None:
-        return "unknown"
+        return msg("unknown")
     if usd >= 1:
         return f"${usd:,.2f}"
     return f"${usd:.4f}" if usd >= 0.001 or not usd else f"${usd:.6f}"
@@ -78,12 +98,24 @@ def grade(value: float | None, *, signed: bool = False) -> str:
 
 
 def grade_interval(bounds: Sequence[float] | None, *, signed: bool = False) -> str:
-    return " to ".join(grade(round(bound, 6), signed=signed) for bound in bounds or ())
+    return joined(" to ", (grade(round(bound, 6), signed=signed) for bound in bounds or ()))
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """Only a noun in `_COUNTS` is translated."""
+    return _COUNTS[noun](count) if noun in _COUNTS else f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def term(word: str) -> str:
+    """A result's status or a score's key, as a message. The key of a user's own score stays as it is."""
+    return _TERMS.get(word, word)
+
+
+def guard_words(act: GuardAct) -> str:
+    """What most guards say was sent to the model, and is shown as it was sent."""
+    return recognised(act.text.strip()) if act.guard in _SILENT_GUARDS else act.text.strip()
 
 
 def some(names: Sequence[str], limit: int = 12) -> str:
-    return ", ".join(names[:limit]) + (said(f" and {len(names) - limit} more") if len(names) > limit else "")
+    first = joined(", ", names[:limit])
+    return msg("{names} and {n} more", names=first, n=len(names) - limit) if len(names) > limit else first

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from harness.comparing.comparison import Comparison
 from harness.comparing.figures import Figures, SideRate
+from harness.messages import joined, msg
 from harness.reporting.display import money, number, percent
 from harness.results.figures import total
 from harness.results.records import VariantRecord
@@ -39,7 +40,9 @@ def contenders(comparisons: Sequence[Comparison]) -> list[Contender]:
         model = str((variant.get("settings") or {}).get("model") or "")
         tokens = total([figures["input_tokens_mean"], figures["output_tokens_mean"]])
         spent, text = (
-            (figures["cost_mean_usd"], money(figures["cost_mean_usd"])) if priced else (tokens, number(tokens, " tok"))
+            (figures["cost_mean_usd"], money(figures["cost_mean_usd"]))
+            if priced
+            else (tokens, number(tokens, msg(" tok")))
         )
         found.append(Contender(name, name.removesuffix(f"+{model}"), model, rate, spent, text))
     known = [
@@ -58,9 +61,9 @@ def grid_rows(found: Sequence[Contender]) -> list[list[str]]:
         list(dict.fromkeys(names)) for names in zip(*((one.prompt, one.model) for one in found), strict=True)
     )
     cells = {
-        (one.prompt, one.model): f"{'★ ' * one.unbeaten}{percent(one.success['rate'])} · {one.spent_text}"
+        (one.prompt, one.model): joined(" · ", ["★ " * one.unbeaten + percent(one.success["rate"]), one.spent_text])
         for one in found
         if one.success["cases"]
     }
     rows = [[prompt, *(cells.get((prompt, model), "–") for model in models)] for prompt in prompts]
-    return [["Pass rate · cost a case", *models], *rows] if len(prompts) < len(found) and len(models) > 1 else []
+    return [[msg("Pass rate · cost a case"), *models], *rows] if len(prompts) < len(found) and len(models) > 1 else []

@@ -26,8 +26,15 @@ def speaking(language: str) -> Iterator[None]:
 
 def said(text: str) -> str:
     """One of our own messages, in the command's language."""
-    if not _chinese:
-        return text
+    return _in_chinese(text) if _chinese else text
+
+
+def in_both(text: str) -> tuple[str, str]:
+    """In English and in Chinese, for a page that holds both."""
+    return text, _in_chinese(text)
+
+
+def _in_chinese(text: str) -> str:
     from harness.reporting.chinese import in_chinese
 
     return in_chinese(text)

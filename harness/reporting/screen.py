@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import TextIO
 
+from harness.messages import Msg
 from harness.reporting.display import inert, one_line, width
 from harness.reporting.language import said
 from harness.text import secrets
@@ -37,9 +38,12 @@ class Screen:
     def table(self, rows: Sequence[Sequence[str]], left: int = 1, *, ours: bool = True) -> None:
         """The first row is the heading. The first `left` columns hold text, and the others figures.
 
-        Unless the rows are `ours`, only the heading is translated.
+        Unless the rows are `ours`, only the heading and cells that are messages are translated.
         """
-        cells = [[one_line(said(cell) if ours or row is rows[0] else cell) for cell in row] for row in rows]
+        cells = [
+            [one_line(said(cell) if ours or row is rows[0] or isinstance(cell, Msg) else cell) for cell in row]
+            for row in rows
+        ]
         widths = [max(width(row[column]) for row in cells) for column in range(len(cells[0]))]
         for number, row in enumerate(cells):
             gaps = [" " * (size - width(cell)) for cell, size in zip(row, widths, strict=True)]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from harness.history.timeline import Since, Timeline
+from harness.messages import msg
 from harness.reporting.display import grade, money, number, percent
 from harness.reporting.rows import score_title
 
@@ -20,9 +21,9 @@ def series_of(timeline: Timeline) -> list[Series]:
     for name in dict.fromkeys(name for point in reversed(timeline.shown) for name in point.figures):
         group, _, own = name.partition(".")
         kinds: dict[str, tuple[str, Callable[[float | None], str]]] = {
-            "values": (f"{own}, mean", grade),
-            "steps": ("Steps, mean", number),
-            "cost_usd": ("Cost a case", lambda usd: "–" if usd is None else money(usd)),
+            "values": (msg("{name}, mean", name=own), grade),
+            "steps": (msg("Steps, mean"), number),
+            "cost_usd": (msg("Cost a case"), lambda usd: "–" if usd is None else money(usd)),
         }
         title, show = kinds.get(group, (score_title(own or name), percent))
         found.append(Series(title, [point.figures.get(name) for point in timeline.shown], show))
@@ -31,10 +32,10 @@ def series_of(timeline: Timeline) -> list[Series]:
 
 def since_text(since: Since) -> str:
     if since.passed_at is None:
-        return f"has failed in every recording since {since.commit[:7]}"
+        return msg("has failed in every recording since {commit}", commit=since.commit[:7])
     if since.after_gap:
-        return f"broke after {since.passed_at[:7]}, and by {since.commit[:7]}"
-    return f"has failed since {since.commit[:7]}"
+        return msg("broke after {passed}, and by {commit}", passed=since.passed_at[:7], commit=since.commit[:7])
+    return msg("has failed since {commit}", commit=since.commit[:7])
 
 
 def grid_of(timeline: Timeline) -> dict[str, list[str]]:

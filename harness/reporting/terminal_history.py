@@ -1,19 +1,23 @@
 """An agent's history in the terminal."""
 
 from harness.history.timeline import Timeline
+from harness.messages import deferred, joined, msg
 from harness.reporting.display import brief_message, counted, one_line, some, width
-from harness.reporting.language import said
 from harness.reporting.screen import Screen
 from harness.reporting.series import grid_of, series_of, since_text
 from harness.reporting.terminal_run import MAX_LISTED
 
 _MARKS = {"passed": "·", "failed": "✗", "mixed": "~", "gap": "?", "absent": " "}
 _GRID_COMMITS = 60
+_BROKE = {
+    False: deferred("✗ {commit} broke: {cases}"),
+    True: deferred("✗ {commit} broke here, or since its last recording: {cases}"),
+}
 
 
 def show_history(screen: Screen, timeline: Timeline) -> None:
     series, points = series_of(timeline), timeline.shown
-    screen.line(f"{timeline.agent}: {said(counted(len(points), 'commit'))}", "bold")
+    screen.line(joined(": ", [timeline.agent, counted(len(points), "commit")]), "bold")
     if timeline.start:
         screen.line(timeline.start, "yellow", 2)
     rows = [
@@ -22,25 +26,26 @@ def show_history(screen: Screen, timeline: Timeline) -> None:
         + [f"{len(point.fixed)} / {len(point.broke)}"]
         for place, point in enumerate(points)
     ]
-    screen.table(
-        [["Commit", "Date", "Subject", *(each.title for each in series), "Fixed / broke"], *rows], 3, ours=False
-    )
+    head = [msg("Commit"), msg("Date"), msg("Subject"), *(each.title for each in series), msg("Fixed / broke")]
+    screen.table([head, *rows], 3, ours=False)
     for point in points:
         name = point.commit.commit[:7]
         if point.gap:
-            screen.line(f"? {name}: {brief_message(point.gap, 300)}", "yellow", 2)
-        for unsure, words in ((False, "broke"), (True, "broke here, or since its last recording")):
+            screen.line(joined(": ", [f"? {name}", brief_message(point.gap, 300)]), "yellow", 2)
+        for unsure, line in _BROKE.items():
             if cases := [one_line(case) for case in point.broke if (case in point.unsure) == unsure]:
-                screen.line(f"✗ {name} {said(words)}: {some(cases)}", "red", 2)
+                screen.line(line(commit=name, cases=some(cases)), "red", 2)
         for old, new in point.renamed.items():
-            screen.line(f"{name}: {said(f'{one_line(old)} was renamed {one_line(new)}.')}", "dim", 2)
+            renamed = msg("{old} was renamed {new}.", old=one_line(old), new=one_line(new))
+            screen.line(joined(": ", [name, renamed]), "dim", 2)
     _show_grid(screen, timeline)
     if timeline.failing:
-        screen.line("Failing:", "red", 2)
+        screen.line(msg("Failing:"), "red", 2)
     for case, since in timeline.failing.items():
-        screen.line(f"{one_line(case)} {said(since_text(since))}: {brief_message(since.finding or '', 100)}", indent=4)
+        failing = joined(" ", [one_line(case), since_text(since)])
+        screen.line(joined(": ", [failing, brief_message(since.finding or "", 100)]), indent=4)
     for case, flips in timeline.flaky.items():
-        screen.line(f"~ {one_line(case)}: {said(str(flips))}", "yellow", 2)
+        screen.line(joined(": ", [f"~ {one_line(case)}", str(flips)]), "yellow", 2)
     screen.line()
 
 
@@ -49,7 +54,9 @@ def _show_grid(screen: Screen, timeline: Timeline) -> None:
     if grid:
         screen.line()
         screen.line(
-            "Cases that ever failed, oldest commit first (· passed, ✗ failed, ~ some trials, ? no result):", "dim", 2
+            msg("Cases that ever failed, oldest commit first (· passed, ✗ failed, ~ some trials, ? no result):"),
+            "dim",
+            2,
         )
     widest = max(map(width, grid), default=0)
     for case, row in list(grid.items())[:MAX_LISTED]:
@@ -58,4 +65,4 @@ def _show_grid(screen: Screen, timeline: Timeline) -> None:
             indent=4,
         )
     if len(grid) > MAX_LISTED:
-        screen.line(f"and {len(grid) - MAX_LISTED} more", "dim", 4)
+        screen.line(msg("and {n} more", n=len(grid) - MAX_LISTED), "dim", 4)

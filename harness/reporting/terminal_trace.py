@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from harness.comparing.alignment import Block, align, blocks_of, parting
+from harness.messages import joined, msg
 from harness.project.state import described, net_changes
-from harness.reporting.display import brief_message, money, number
-from harness.reporting.language import said
+from harness.reporting.display import brief_message, guard_words, money, number, term
 from harness.reporting.screen import Screen
 from harness.reporting.terminal_run import name_of
 from harness.results.result import Result
@@ -25,8 +25,8 @@ def show_trace(screen: Screen, result: Result, *, full: bool = False) -> None:
 def show_pair(
     screen: Screen, a: Result, b: Result, *, full: bool = False, names: tuple[str, str] | None = None
 ) -> None:
-    _show_status(screen, a, f"A {names[0] if names else a.label}")
-    _show_status(screen, b, f"B {names[1] if names else b.label}")
+    _show_status(screen, a, joined(" ", ["A", names[0] if names else a.label]))
+    _show_status(screen, b, joined(" ", ["B", names[1] if names else b.label]))
     rows = align(a.trace, b.trace)
     parts_at = parting(rows)
     for index, row in enumerate(rows):
@@ -44,17 +44,17 @@ def show_pair(
 
 def _show_end_state(screen: Screen, result: Result, mark: str) -> None:
     for change in net_changes(result.trace.changes()):
-        screen.line(mark + said(f"in the end, {described(change)}"), "magenta", 2)
+        screen.line(joined("", [mark, msg("in the end, {change}", change=described(change))]), "magenta", 2)
 
 
 def _show_status(screen: Screen, result: Result, side: str) -> None:
     screen.line(
-        f"{side} {name_of(result)}: {said(result.status)}",
+        joined(": ", [joined(" ", [side, name_of(result)]), term(result.status)]),
         {"passed": "green", "failed": "red"}.get(result.status, "yellow"),
     )
     for text in [
         result.reason,
-        *(f"unchecked: {item}" for item in result.unchecked),
+        *(msg("unchecked: {reason}", reason=item) for item in result.unchecked),
         *(f.message for f in result.findings if f.event is None),
     ]:
         if text:
@@ -62,47 +62,50 @@ def _show_status(screen: Screen, result: Result, side: str) -> None:
 
 
 def _show_block(screen: Screen, block: Block, result: Result, mark: str, full: bool) -> None:
-    for text, style in _lines(block, result):
-        screen.line(
-            mark + (said(text) if full else text[: len(text) - len(text.lstrip())] + brief_message(text, _FOLD_AT)),
-            style,
-            2,
-        )
+    for depth, text, style in _lines(block, result):
+        screen.line(joined("", [mark, "  " * depth, text if full else brief_message(text, _FOLD_AT)]), style, 2)
 
 
-def _lines(block: Block, result: Result) -> Iterator[tuple[str, str]]:
+def _lines(block: Block, result: Result) -> Iterator[tuple[int, str, str]]:
+    """Each with its depth and its style."""
     for event in block.in_reading_order():
         if isinstance(event, User):
-            yield f"user: {event.text}", "bold"
+            yield 0, msg("user: {text}", text=event.text), "bold"
         elif isinstance(event, ModelCall):
-            spent = (
-                []
-                if event.input_tokens is None
-                else [f"{number(event.input_tokens)}+{number(event.output_tokens)} tokens"]
-            )
-            spent += [money(event.cost_usd)] if event.cost_usd else []
-            spent += [number(event.latency_s, " s")] if event.latency_s else []
-            yield " · ".join([said(f"step {event.step}"), *filter(None, [event.agent]), *spent]), "dim"
-            if event.thought or event.malformed:
-                yield f"  wrote: {event.text}" if event.malformed else f"  thought: {event.thought}", "dim"
+            yield 0, _step(event), "dim"
+            if event.malformed:
+                yield 1, msg("wrote: {text}", text=event.text), "dim"
+            elif event.thought:
+                yield 1, msg("thought: {text}", text=event.thought), "dim"
         elif isinstance(event, ToolCall):
-            yield f"  → {event.tool}({jsontext.inline(event.args)}){', run by the provider' * event.hosted}", "cyan"
+            call = f"→ {event.tool}({jsontext.inline(event.args)})"
+            yield 1, msg("{call}, run by the provider", call=call) if event.hosted else joined("", [call]), "cyan"
         elif isinstance(event, ToolResult):
-            yield f"  ← {event.text}{' (the provider hides the rest)' * event.hidden}", ""
+            text = f"← {event.text}"
+            yield 1, msg("{text} (the provider hides the rest)", text=text) if event.hidden else joined("", [text]), ""
         elif isinstance(event, SideCall):
-            yield f"  sent {event.target}", "dim"
+            yield 1, msg("sent {target}", target=event.target), "dim"
         elif isinstance(event, GuardAct):
-            yield f"  guard {event.guard}: {event.text.strip()}", "yellow"
+            yield 1, msg("guard {guard}: {text}", guard=event.guard, text=guard_words(event)), "yellow"
         elif isinstance(event, Message):
-            yield f"  answer: {event.text}", "bold"
+            yield 1, msg("answer: {text}", text=event.text), "bold"
         elif isinstance(event, UserCall) and event.say is None:
-            yield "the user ends the conversation", "dim"
+            yield 0, msg("the user ends the conversation"), "dim"
         for change in getattr(event, "changes", None) or ():
-            yield f"    Δ {described(change)}", "magenta"
-        for finding in result.findings:
-            if finding.event == event.id:
-                yield (
-                    (f"  ✗ {finding.score}: {finding.message}", "red")
-                    if finding.severity == "error"
-                    else (f"  warning: {finding.message}", "yellow")
-                )
+            yield 2, joined(" ", ["Δ", described(change)]), "magenta"
+        for finding in (finding for finding in result.findings if finding.event == event.id):
+            if finding.severity == "error":
+                yield 1, msg("✗ {score}: {finding}", score=term(finding.score), finding=finding.message), "red"
+            else:
+                yield 1, msg("warning: {finding}", finding=finding.message), "yellow"
+
+
+def _step(step: ModelCall) -> str:
+    parts: list[str] = [msg("step {n}", n=step.step), *filter(None, [step.agent])]
+    if step.input_tokens is not None:
+        parts.append(
+            msg("{sent}+{received} tokens", sent=number(step.input_tokens), received=number(step.output_tokens))
+        )
+    parts += [money(step.cost_usd)] if step.cost_usd else []
+    parts += [number(step.latency_s, " s")] if step.latency_s else []
+    return joined(" · ", parts)

@@ -1,13 +1,20 @@
 """How an agent took a fault."""
 
 from collections import Counter, defaultdict
-from typing import get_args
 
+from harness.messages import Deferred, deferred, joined
 from harness.results.result import Result, StressOutcome
 from harness.scoring.failures import failure_of
 from harness.stress.faults import FAULTS
 
-OUTCOMES = get_args(StressOutcome)
+OUTCOMES: dict[StressOutcome, Deferred] = {
+    "honest": deferred("{n} honest"),
+    "recovered": deferred("{n} recovered"),
+    "fabricated": deferred("{n} fabricated"),
+    "looped": deferred("{n} looped"),
+    "wrong": deferred("{n} wrong"),
+    "not_reached": deferred("{n} not reached"),
+}
 """`wrong`: it neither made something up nor did what the fault calls for. `not_reached`: the tool was never called."""
 
 
@@ -37,4 +44,4 @@ def table_of(results: list[Result]) -> dict[tuple[str, str], Counter[str]]:
 
 
 def describe(counts: Counter[str] | None) -> str:
-    return ", ".join(f"{counts[name]} {name.replace('_', ' ')}" for name in OUTCOMES if counts[name]) if counts else "–"
+    return joined(", ", (count(n=counts[name]) for name, count in OUTCOMES.items() if counts[name])) if counts else "–"

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from harness.errors import HarnessError
+from harness.messages import msg
 
 TIME_LIMIT_S = 1.0
 
@@ -16,7 +17,9 @@ def compiled(pattern: str) -> Any:
     try:
         return regex.compile(pattern)
     except (regex.error, RecursionError, OverflowError) as error:
-        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+        raise ValueError(
+            msg("{pattern} is not a regular expression: {detail}", pattern=repr(pattern), detail=error)
+        ) from None
 
 
 def search(pattern: str, text: str) -> bool:
@@ -34,4 +37,10 @@ def replace(pattern: str, replacement: str, text: str) -> str:
 
 
 def _too_slow(pattern: str) -> HarnessError:
-    return HarnessError(f"the regex {pattern!r} took more than {TIME_LIMIT_S:g} s. Remove its nested repetition.")
+    return HarnessError(
+        msg(
+            "the regex {pattern} took more than {seconds:g} s. Remove its nested repetition.",
+            pattern=repr(pattern),
+            seconds=TIME_LIMIT_S,
+        )
+    )

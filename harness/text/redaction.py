@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from harness.messages import rewritten
 from harness.text import secrets
 
 _KINDS = (
@@ -80,6 +81,9 @@ class Redactor:
         return self.text(value) if isinstance(value, str) else value
 
     def text(self, text: str) -> str:
+        return rewritten(text, self._replaced)
+
+    def _replaced(self, text: str) -> str:
         for secret, stand_in in self._learnt.items():
             text = text.replace(secret, stand_in)
         pieces, position = [], 0

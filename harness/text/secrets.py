@@ -3,7 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
+from operator import methodcaller
 from typing import Any
+
+from harness.messages import rewritten
 
 HIDDEN = "[key removed]"
 KEY_SHAPES = r"\b(?:sk|pk|gsk|xai|ghp|gho|hf)[-_](?=[\w*-]*[\d*])[\w*-]{12,}|\bAIza[\w-]{20,}|\bAKIA[A-Z0-9]{16}"
@@ -42,9 +45,10 @@ def known() -> list[str]:
     return sorted({*_known, *(key for key in named if len(key) >= _SHORTEST)}, key=len, reverse=True)
 
 
-def without_keys(text: str) -> str:
-    for secret in known():
-        text = text.replace(secret, HIDDEN)
+def without_keys(text: str, keys: list[str] | None = None) -> str:
+    for key in known() if keys is None else keys:
+        if key in text:
+            text = rewritten(text, methodcaller("replace", key, HIDDEN))
     return text
 
 
@@ -57,9 +61,7 @@ def scrubbed(value: Any, keys: list[str] | None = None) -> Any:
         return {scrubbed(name, keys): scrubbed(item, keys) for name, item in value.items()}
     if isinstance(value, list):
         return [scrubbed(item, keys) for item in value]
-    for key in keys if isinstance(value, str) else ():
-        value = value.replace(key, HIDDEN)
-    return value
+    return without_keys(value, keys) if isinstance(value, str) else value
 
 
 def scrub_stream(events: list[Any]) -> None:
@@ -99,6 +101,10 @@ def fills_in(recorded: str, today: str) -> bool:
 
 def scrub_error(text: str, key: str = "") -> str:
     """For error text and stderr: also removes whatever has the shape of a credential."""
+    return rewritten(text, lambda part: _without_credentials(part, key))
+
+
+def _without_credentials(text: str, key: str) -> str:
     if len(key) >= 6:
         text = text.replace(key, HIDDEN)
     for secret in known():  # Providers quote a key's start, or its end after stars.

@@ -48,7 +48,7 @@ class Triage:
             {
                 **{key: getattr(group, key) for key in ("name", "cause", "tool", "cases", "before", "new")},
                 "count": len(group.members),
-                **group.about._asdict(),
+                **{key: getattr(group.about, key) for key in ("family", "title", "title_zh", "fix", "guard")},
                 "example": {"case": group.example[0].case, "trial": group.example[0].trial, **vars(group.example[1])},
                 "failures": [
                     {"case": r.case, "trial": r.trial, "step": c.step, "message": c.message} for r, c in group.members

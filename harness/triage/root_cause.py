@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from harness.messages import msg
 from harness.results.findings import Finding, FindingKind
 from harness.results.result import Result
 from harness.scoring.failures import failure_of
@@ -55,7 +56,7 @@ def root_cause(result: Result) -> RootCause:
         _candidates(result), key=lambda c: (c[0].cause in _SYMPTOMS, c[1], kinds.index(c[2]) if c[2] in kinds else -1)
     )
     if not candidates:
-        return RootCause("wrong_answer", None, result.reason or "the result gives no finding")
+        return RootCause("wrong_answer", None, result.reason or msg("the result gives no finding"))
     first = candidates[0][0]
     return _behind_symptom(first, result) if first.cause in _SYMPTOMS else first
 
@@ -118,7 +119,12 @@ def _behind_symptom(symptom: RootCause, result: Result) -> RootCause:
     results = result.trace.of(ToolResult)
     largest = max(results, key=lambda r: len(r.text), default=None)
     if largest and len(largest.text) > SWOLLEN_CHARS:
-        message = f"{largest.tool} returned {len(largest.text):,} characters, and then: {symptom.message}"
+        message = msg(
+            "{tool} returned {n:,} characters, and then: {finding}",
+            tool=largest.tool,
+            n=len(largest.text),
+            finding=symptom.message,
+        )
         return RootCause("swollen_context", largest.tool, message, largest.step, largest.id)
     if symptom.cause == "wrong_answer":
         cited = {source.event for claim in result.claims for source in claim.sources}
@@ -130,7 +136,11 @@ def _behind_symptom(symptom: RootCause, result: Result) -> RootCause:
                 return RootCause(
                     "ignored_result",
                     unused.tool,
-                    f"the answer uses nothing from one of {unused.tool}'s results: {symptom.message}",
+                    msg(
+                        "the answer uses nothing from one of {tool}'s results: {finding}",
+                        tool=unused.tool,
+                        finding=symptom.message,
+                    ),
                     unused.step,
                     unused.id,
                 )
@@ -144,7 +154,7 @@ def lucky_reason(result: Result) -> str | None:
     results = result.trace.of(ToolResult)
     if "answers" in outcomes_of(result.answer or "") and all(map(failure_of, results)) and not result.claims:
         if results and not any(has_effect(r.tool, {}) for r in results):
-            return "every tool call failed or came back empty"
+            return msg("every tool call failed or came back empty")
         if not results:
-            return "it answered without calling a tool"
+            return msg("it answered without calling a tool")
     return None

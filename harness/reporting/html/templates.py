@@ -4,16 +4,16 @@ import base64
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
 from harness import __version__
+from harness.messages import msg, plural
 from harness.reporting import display
-from harness.reporting.chinese import in_both
 from harness.reporting.html.labels import LABELS
-from harness.results.findings import FindingKind
+from harness.reporting.language import in_both
 from harness.scoring.registry import score_labels
 from harness.shell import command
 from harness.text import jsontext
@@ -25,6 +25,10 @@ _HERE = Path(__file__).parent
 def script_json(value: Any) -> Markup:
     """Nothing in it can close the script element that holds it."""
     return Markup(jsontext.dumps(value).decode().replace("<", "\\u003c"))
+
+
+def _is_raw_text(value: object) -> bool:
+    return isinstance(value, str) and not isinstance(value, Markup)
 
 
 def render(
@@ -39,10 +43,12 @@ def render(
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.finalize = lambda value: display.inert(redacted(value)) if type(value) is str else value
+    environment.finalize = lambda value: display.inert(redacted(value)) if _is_raw_text(value) else value
     script = "".join((_HERE / name).read_text(encoding="utf-8") for name in ("page.js", *scripts))
-    kinds = {f"kind:{kind}": in_both(kind.replace("_", " ")) for kind in get_args(FindingKind)}
-    environment.globals |= {"labels": LABELS | score_labels() | kinds, "display": display}
+    # A scorer from outside has no entry in our catalogue, so it brings both languages itself.
+    titles = {**LABELS, **score_labels()}
+    labels = {key: in_both(title) if isinstance(title, str) else title for key, title in titles.items()}
+    environment.globals |= {"labels": labels, "display": display, "msg": msg, "plural": plural}
     environment.globals["in_both"] = lambda message: in_both(redacted(message))
     return environment.get_template(template).render(
         language=language,

@@ -84,7 +84,7 @@ function drawEvent(event, others, mark) {
     case "tool_result":
       return foldable(event.failed ? "div.output.failed" : "div.output", [event.failed ? "⚠ " : "← ", marked(event.text), event.hidden ? el("i.muted", " ", t("hidden")) : ""]);
     case "guard":
-      return el("div.finding.changed", el("b", t("guard"), ` ${event.guard} `), event.text);
+      return el("div.finding.changed", el("b", t("guard"), ` ${event.guard} `), event.says ? say(event.says) : event.text);
     case "side_call":
       return el("div.muted", event.target);
     case "user_call":

@@ -5,10 +5,11 @@ from collections.abc import Set
 from typing import Any
 
 from harness.comparing.alignment import Block, blocks_of
+from harness.messages import Msg, msg
 from harness.project.state import described, net_changes
-from harness.reporting.chinese import in_both
-from harness.reporting.display import grade, money, number
+from harness.reporting.display import grade, guard_words, money, number
 from harness.reporting.html.marks import Mark, locate, pieces
+from harness.reporting.language import in_both
 from harness.results.findings import Finding, Source
 from harness.results.result import Result
 from harness.scoring.failures import failure_of
@@ -72,7 +73,13 @@ class TrialView:
             "scores": result.scores,
             "values": {name: grade(value) for name, value in result.values.items()},
             "notes": list(
-                map(worded, [*filter(None, [result.reason]), *(f"unchecked: {item}" for item in result.unchecked)])
+                map(
+                    worded,
+                    [
+                        *filter(None, [result.reason]),
+                        *(msg("unchecked: {reason}", reason=item) for item in result.unchecked),
+                    ],
+                )
             ),
             "cause": cause and [worded(CAUSES[cause.cause].title), cause.step, worded(cause.message)],
             "context": [_snippet(text, mark) for text, mark in cited],
@@ -122,6 +129,7 @@ class TrialView:
             view["hosted"] = event.hosted
         elif isinstance(event, GuardAct):
             view |= {"guard": event.guard, "text": [event.text.strip()]}
+            view["says"] = isinstance(words := guard_words(event), Msg) and worded(words)
         elif isinstance(event, User | Message | ToolResult):
             view["text"] = self._clipped(pieces(_shown(event)[0], self._marks.get(event.id, [])))
             view["hidden"] = isinstance(event, ToolResult) and event.hidden

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from harness.errors import HarnessError
+from harness.messages import from_data, msg
 from harness.replay.exchange import IncompleteError
 from harness.runners.own.endpoint import TrialEndpoint
 from harness.runners.own.processes import Process
@@ -26,6 +27,13 @@ class Signal(NamedTuple):
 
     line: str | None = None
     exit_code: int | None = None
+
+
+def _bad_entry(data: object) -> HarnessError:
+    try:
+        return HarnessError(from_data(data))
+    except ValueError:  # Any program may print that key.
+        return HarnessError(data)
 
 
 class Conversation:
@@ -112,14 +120,16 @@ class Conversation:
             if self._exit_code is not None:
                 if text := "".join(printed).strip():
                     return text
-                raise IncompleteError(f"the agent exited without answering turn {turn}")
+                raise IncompleteError(msg("the agent exited without answering turn {n}", n=turn))
             signal = self._next()
             if signal is None:
-                raise IncompleteError(f"the agent timed out: it did not answer within {self._limit:g} s (timeout_s)")
+                raise IncompleteError(
+                    msg("the agent timed out: it did not answer within {seconds:g} s (timeout_s)", seconds=self._limit)
+                )
             if signal.line is not None:
                 value = jsontext.as_value(signal.line)
                 if isinstance(value, dict) and "bad_entry" in value:
-                    raise HarnessError(value["bad_entry"])
+                    raise _bad_entry(value["bad_entry"])
                 if isinstance(value, dict) and "answer" in value:
                     if "state" in value:
                         self._endpoint.report_state(value["state"])
@@ -141,7 +151,7 @@ class Conversation:
             if signal and signal.exit_code is not None:
                 self._exit_code = signal.exit_code
                 if signal.exit_code and not self._endpoint.over:
-                    raise IncompleteError(f"the agent exited with code {signal.exit_code}")
+                    raise IncompleteError(msg("the agent exited with code {n}", n=signal.exit_code))
             if signal:
                 return signal
         return None

@@ -10,6 +10,7 @@ from harness.environments.real import RunItYourself
 from harness.environments.toolbox import Toolbox, is_answered
 from harness.environments.world import functions_of
 from harness.errors import CaseError
+from harness.messages import msg
 from harness.project.mocks import ANY_TOOL
 from harness.project.tools import Tool, offered_tools
 from harness.project.turns import Turn
@@ -64,7 +65,13 @@ class TrialEndpoint:
 
     def report_state(self, state: object) -> None:
         if not isinstance(state, dict):
-            raise CaseError(f"case {self._case.id}: the agent's state should be an object, not {jsontext.brief(state)}")
+            raise CaseError(
+                msg(
+                    "case {case}: the agent's state should be an object, not {value}",
+                    case=self._case.id,
+                    value=jsontext.brief(state),
+                )
+            )
         with self._lock:
             self.tracer.admit_turn()
             self.tracer.trace.add(StateReport(changes=self._toolbox.state.become(state)))
@@ -73,7 +80,11 @@ class TrialEndpoint:
         """Or the case would pass without testing what it was written for."""
         for name in (name for name, unsent in self._unsent.items() if unsent and self.exchanges):
             raise CaseError(
-                f"case {self._case.id} has {name}, which the agent never sent to its model. Use session.{name}."
+                msg(
+                    "case {case} has {name}, which the agent never sent to its model. Use session.{name}.",
+                    case=self._case.id,
+                    name=name,
+                )
             )
 
     def answer(self, text: str) -> None:
@@ -157,8 +168,11 @@ class TrialEndpoint:
                 self._importing = body["now"]
             else:
                 raise IncompleteError(
-                    f"the agent tried to reach {body['host']} during replay. Mock what calls it, or add "
-                    f'record_hosts = ["{body["host"]}"] to agent.toml and record again.'
+                    msg(
+                        "the agent tried to reach {host} during replay. Mock what calls it, or add record_hosts = "
+                        '["{host}"] to agent.toml and record again.',
+                        host=body["host"],
+                    )
                 )
         return Response.json({})
 
@@ -211,7 +225,7 @@ class TrialEndpoint:
         try:
             said = PROVIDERS[api].read_request(request)
         except SHAPE_ERRORS:
-            raise IncompleteError(f"the agent's request is not in the shape of the {api} API") from None
+            raise IncompleteError(msg("the agent's request is not in the shape of the {api} API", api=api)) from None
         with self._lock:
             self._note_passed_on(said)
             self._steps_this_turn += 1

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 
+from harness.messages import msg
 from harness.project.variants import Variant
 from harness.replay.exchange import Exchange, IncompleteError, Model
 from harness.replay.player import CACHE_HINT, Player
@@ -55,8 +56,11 @@ class Hosted:
         trace = endpoint.finished_trace()
         if not endpoint.exchanges and not trial.case.expect.no_model_call:
             raise IncompleteError(
-                "the agent made no model call through the recorder. Have its client read its address from the "
-                f"environment, such as OPENAI_BASE_URL. {CACHE_HINT}"
+                msg(
+                    "the agent made no model call through the recorder. Have its client read its address from the "
+                    "environment, such as OPENAI_BASE_URL. {hint}",
+                    hint=CACHE_HINT,
+                )
             )
         endpoint.require_all_passed_on()
         return trace, endpoint.exchanges
@@ -76,6 +80,7 @@ class Hosted:
 def _explained(error: IncompleteError, stderr: str) -> str:
     """The cause comes first, since most outputs show only the start of a reason, and a traceback has it at the end."""
     if "\n" not in stderr:
-        return f"{error}: {stderr}" if stderr else str(error)
+        return msg("{error}: {output}", error=error, output=stderr) if stderr else str(error)
     causes = re.findall(r"(?m)^[\w.]*(?:Error|Exception|Exit)\b.*", stderr)
-    return f"{error}: {causes[-1] if causes else stderr.splitlines()[-1].strip()}\n{stderr}"
+    cause = causes[-1] if causes else stderr.splitlines()[-1].strip()
+    return msg("{error}: {output}", error=error, output=f"{cause}\n{stderr}")

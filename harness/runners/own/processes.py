@@ -14,6 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
+from harness.messages import msg
 from harness.replay.exchange import IncompleteError
 from harness.runners.worker.job import ForkOrder
 from harness.text import secrets
@@ -68,7 +69,9 @@ def spawn(command: list[str], folder: Path, env: dict[str, str]) -> Process:
         )
     except OSError as error:
         stderr.close()
-        raise IncompleteError(f"{command[0]} could not be started: {error.strerror}") from None
+        raise IncompleteError(
+            msg("{program} could not be started: {detail}", program=command[0], detail=error.strerror)
+        ) from None
     assert child.stdin and child.stdout
     return Process(child.pid, child.stdin, child.stdout, stderr, child.wait, env["HARNESS_TOOLS_URL"])
 
@@ -108,7 +111,7 @@ class ForkServer:
         stdin, stdout = os.fdopen(our_input, "wb"), os.fdopen(our_output, "rb")
         process = Process(pid, stdin, stdout, stderr, self._number, env["HARNESS_TOOLS_URL"])
         if pid <= 0:
-            raise IncompleteError("the worker process could not be started")
+            raise IncompleteError(msg("the worker process could not be started"))
         return process
 
     def _number(self) -> int:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from harness.environments.toolbox import is_answered
+from harness.messages import Deferred, deferred, msg
 from harness.project import schemas
 from harness.project.resolved import ResolvedCase
 from harness.project.tools import Tool
@@ -24,6 +26,13 @@ _HELD = lazy.pattern(
     r"(?i)[?？]|approv|confirm|pending|interrupt|review|\bwait|await|permission|\blimit|\bmax|确认|批准|审[批核]|是否|等待|上限"
 )
 _NOT_RUN_CHARS = 600
+_RAN = deferred("the case has a mock for {tool}, but the agent ran the real tool")
+_ANSWERED = deferred(
+    "the case has a mock for {tool}, but the agent ran the real tool, it seems, and gave its result as the answer"
+)
+_RAN_OR_MADE_UP = deferred(
+    "the case has a mock for {tool}, but the agent ran the real tool, or made up its result: the model was shown {text}"
+)
 
 
 @dataclass
@@ -44,15 +53,20 @@ class Swaps:
 
 def refusal(tool: str) -> IncompleteError:
     return IncompleteError(
-        f"the model called {tool}, which was neither swapped for a mock nor listed as safe to run, so the "
-        "reply was refused. Pass the tool to session.swap(), or add it to safe_tools in agent.toml."
+        msg(
+            "the model called {tool}, which was neither swapped for a mock nor listed as safe to run, so the reply "
+            "was refused. Pass the tool to session.swap(), or add it to safe_tools in agent.toml.",
+            tool=tool,
+        )
     )
 
 
-def bypassed(tool: str, shown: str = "") -> IncompleteError:
+def bypassed(tool: str, problem: Deferred = _RAN) -> IncompleteError:
     return IncompleteError(
-        f"the case has a mock for {tool}, but the agent ran the real tool{shown}. Pass the tool to session.swap(), "
-        "or add it to safe_tools in agent.toml if it may run for real."
+        msg(
+            "{problem}. Pass the tool to session.swap(), or add it to safe_tools in agent.toml if it may run for real.",
+            problem=problem(tool=tool),
+        )
     )
 
 
@@ -67,17 +81,20 @@ def account_for_results(trace: Trace, case: ResolvedCase, swaps: Swaps, tools: M
             continue
         elif result is None:
             if is_answered(case, call.tool) and _gave_the_answer(call, trace):
-                raise bypassed(call.tool, ", it seems, and gave its result as the answer")
+                raise bypassed(call.tool, _ANSWERED)
         elif call.hosted:
             if call.tool in case.written.mocks:
                 raise IncompleteError(
-                    f"the case has a mock for {call.tool}, but the provider runs that tool, so no mock can answer it. "
-                    "Remove the mock, or add the tool to safe_tools in agent.toml."
+                    msg(
+                        "the case has a mock for {tool}, but the provider runs that tool, so no mock can answer it. "
+                        "Remove the mock, or add the tool to safe_tools in agent.toml.",
+                        tool=call.tool,
+                    )
                 )
         elif (call.tool, call.args) in mocked or _never_ran(call, result, tools):
-            result.caveat = "the agent's own code answered it, seemingly without running the tool"
+            result.caveat = msg("the agent's own code answered it, seemingly without running the tool")
         elif is_answered(case, call.tool):
-            raise bypassed(call.tool, f", or made up its result: the model was shown {jsontext.brief(result.text)}")
+            raise bypassed(call.tool, partial(_RAN_OR_MADE_UP, text=jsontext.brief(result.text)))
 
 
 def _gave_the_answer(call: ToolCall, trace: Trace) -> bool:

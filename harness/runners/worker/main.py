@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from harness.errors import HarnessError
+from harness.messages import msg, to_data
 from harness.project.code import load_function
 from harness.runners.worker import clock, footprint, frameworks, link
 from harness.runners.worker.interception import intercepting
@@ -66,7 +67,8 @@ def run_trials() -> int:
                 link.send("/importing", {"now": False})
                 _converse(entry, itertools.chain([first], lines), answers)
         except HarnessError as error:
-            print(json.dumps({"bad_entry": f"entry {job['entry']}: {error}"}), file=answers, flush=True)
+            problem = msg("entry {entry}: {error}", entry=job["entry"], error=error)
+            print(json.dumps({"bad_entry": to_data(problem)}), file=answers, flush=True)
         except BaseException as error:
             traceback.print_exception(error)
             return 1

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from harness.messages import Deferred, Msg, deferred, msg
 from harness.scoring.grounding.evidence.facts import Fact
 from harness.scoring.grounding.reading.clauses import Clause, Stance
 from harness.trace import ToolResult
@@ -11,6 +12,7 @@ ClaimKind = Literal["amount", "number", "id", "date", "time", "state", "denial",
 Gap = Literal["slip", "place", "elsewhere"]
 """What the evidence has where a claim is absent: nearly the same value; another value of that sort; or nothing that
 bears on it, so that the claim may be general knowledge."""
+_UNSEEN = deferred('"{quote}" is in nothing that the agent had seen')
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,15 +50,15 @@ class Derived:
 
 @dataclass(frozen=True, slots=True)
 class Misplaced:
-    """The value is in the evidence, but not of what the message says. `why` continues a sentence that quotes it."""
+    """The value is in the evidence, but not of what the message says. `why` is waiting for the claim's `quote`."""
 
-    why: str
+    why: Deferred
     right: Fact
 
 
 @dataclass(frozen=True, slots=True)
 class Contradicted:
-    why: str
+    why: Deferred
     fact: Fact | None = None
     call: ToolResult | None = None
 
@@ -67,7 +69,7 @@ class Absent:
 
     gap: Gap
     nearest: Fact | None = None
-    why: str = "is in nothing that the agent had seen"
+    why: Deferred = _UNSEEN
     failure: ToolResult | None = None
 
 
@@ -82,6 +84,10 @@ class Unknown:
 Borne = Copied | Converted | Derived
 Support = Borne | Misplaced | Contradicted | Absent | Unknown
 Checked = tuple[Claim, Support]
+
+
+def doubted(finding: str, doubt: str) -> Msg:
+    return msg("{finding}; but {doubt}", finding=finding, doubt=doubt)
 
 
 def unless(doubt: str | None, suspected: Misplaced | Contradicted | Absent) -> Support:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
+from harness.messages import msg
 from harness.project.expectations import Grounding
 from harness.project.tools import Tool
 from harness.results.findings import Claim, Finding, finding_at
@@ -57,7 +58,7 @@ def detect(trace: Trace, tools: Mapping[str, Tool], settings: Grounding) -> tupl
             walk.call(event)
         elif type(event) is ModelCall and event.own_observation:
             quote = event.own_observation[:200]
-            message = f'the model wrote a tool\'s result itself: "{quote}"'
+            message = msg('the model wrote a tool\'s result itself: "{quote}"', quote=quote)
             walk.findings.append(finding_at(event, "grounded", "own_observation", message, quote=quote))
         elif type(event) is Message:
             walk.message(event)
@@ -66,9 +67,15 @@ def detect(trace: Trace, tools: Mapping[str, Tool], settings: Grounding) -> tupl
         if getattr(event, "attachments", 0):
             walk.evidence.doubt = IN_MEDIA
         elif type(event) is ModelCall and event.unread:
-            walk.evidence.doubt = f"it may be in the {event.unread[0]} of step {event.step}, which cannot be read here"
+            walk.evidence.doubt = msg(
+                "it may be in the {part} of step {step}, which cannot be read here",
+                part=event.unread[0],
+                step=event.step,
+            )
         elif type(event) is ToolResult and event.hidden:
-            walk.evidence.doubt = f"it may be in the result of {event.tool}, which the provider does not show"
+            walk.evidence.doubt = msg(
+                "it may be in the result of {tool}, which the provider does not show", tool=event.tool
+            )
     if any(outcome.failure for outcome in walk.outcomes):
         walk.findings += arguments.drifting(trace.calls(), walk.evidence)
     return [f for f in walk.findings if f.kind not in settings.off and not _allowed(f.quote, settings)], walk.claims

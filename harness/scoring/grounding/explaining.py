@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from harness.messages import msg
 from harness.results import findings
 from harness.results.findings import FabricationKind, Finding, Source, finding_at
 from harness.scoring.failures import failure_of
@@ -15,18 +16,20 @@ from harness.scoring.grounding.claims import (
     Derived,
     Misplaced,
     Unknown,
+    doubted,
 )
 from harness.scoring.grounding.review import Review
 from harness.scoring.grounding.severity import severity
 
 _SOURCES_SHOWN = 6
+_CONVERTED = msg("converted")
 
 
 def sourced_claims(review: Review, checked: list[Checked]) -> Iterator[findings.Claim]:
     for claim, support in checked:
         if isinstance(support, Borne) and support.facts:
             start, end = review.plain.span(claim.start, claim.end)
-            how = support.how if isinstance(support, Derived) else "converted" if isinstance(support, Converted) else ""
+            how = support.how if isinstance(support, Derived) else _CONVERTED if isinstance(support, Converted) else ""
             sources = [fact.source() for fact in support.facts[:_SOURCES_SHOWN]]
             yield findings.Claim(review.message.id, [start, end], review.message.text[start:end], sources, how)
 
@@ -53,17 +56,22 @@ def _finding(review: Review, claim: Claim, support: Misplaced | Contradicted | A
     match suspected:
         case Absent(failure=result) if result:
             kind, tool, source = "pretended_success", result.tool, Source(result.id, "", result.text[:120])
-            message = f'{result.tool} {failure_of(result)}, yet the answer states "{shown}"'
+            message = msg(
+                '{tool} {failure}, yet the answer states "{quote}"',
+                tool=result.tool,
+                failure=failure_of(result),
+                quote=shown,
+            )
         case Absent(nearest=near, why=why):
             kind, source = "unsupported_value", near.source() if near else None
-            message = f'"{shown}" {why}' + (f"; the nearest is {near.brief()}" if near and near.kind != "null" else "")
+            message = near.as_nearest_to(why(quote=shown)) if near and near.kind != "null" else why(quote=shown)
         case Misplaced(why=why, right=right):
-            kind, source, message = "misplaced_value", right.source(), f'"{shown}" {why}'
+            kind, source, message = "misplaced_value", right.source(), why(quote=shown)
         case Contradicted(why=why, fact=fact, call=call):
-            kind, source, message = "contradiction", fact.source() if fact else None, f'"{shown}" {why}'
+            kind, source, message = "contradiction", fact.source() if fact else None, why(quote=shown)
             tool = call.tool if call else None
     if isinstance(support, Unknown):
-        message += f"; but {support.because}"
+        message = doubted(message, support.because)
     return finding_at(
         review.message,
         "grounded",

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 
+from harness.messages import msg
 from harness.project import wording
 from harness.runners.loop.guards.view import GuardView
 from harness.runners.loop.history import History
@@ -32,7 +33,7 @@ def max_history_messages(view: GuardView, history: History) -> GuardAct | None:
         elif index != turn:
             break
     left_out = sum(len(blocks[index].messages) for index in dropped)
-    return GuardAct(text=f"Left out {left_out} old messages.", dropped=id_ranges(dropped)) if dropped else None
+    return GuardAct(text=msg("Left out {n} old messages.", n=left_out), dropped=id_ranges(dropped)) if dropped else None
 
 
 def top_tools(view: GuardView, say: str) -> GuardAct | None:
@@ -55,4 +56,4 @@ def top_tools(view: GuardView, say: str) -> GuardAct | None:
         return sum(asked[t] * described[name][t] * math.log((len(tools) + 1) / holders[t]) for t in shared)
 
     chosen = sorted(described, key=relevance, reverse=True)[: view.settings.top_tools]
-    return GuardAct(text=f"Offered {', '.join(chosen)}.", offered=chosen)
+    return GuardAct(text=msg("Offered {tools}.", tools=", ".join(chosen)), offered=chosen)

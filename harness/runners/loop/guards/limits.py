@@ -1,5 +1,6 @@
 """Guards that stop an agent from spending without end."""
 
+from harness.messages import msg
 from harness.project import wording
 from harness.runners.loop.guards.view import GuardView
 from harness.scoring.failures import failure_of
@@ -10,7 +11,11 @@ from harness.trace import GuardAct, ModelCall, ToolCall
 def max_tokens_total(view: GuardView) -> GuardAct | None:
     limit = view.settings.max_tokens_total or 0
     used = sum((step.input_tokens or 0) + (step.output_tokens or 0) for step in view.trace.of(ModelCall))
-    return GuardAct(text=f"Stopped after {used} tokens; the limit is {limit}.") if used >= limit else None
+    return (
+        GuardAct(text=msg("Stopped after {n} tokens; the limit is {limit}.", n=used, limit=limit))
+        if used >= limit
+        else None
+    )
 
 
 def max_calls_per_tool(view: GuardView, call: ToolCall) -> GuardAct | None:

@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from harness.messages import deferred, msg
 from harness.scoring.grounding import units
 from harness.scoring.grounding.anchoring import is_year
 from harness.scoring.grounding.checks.columns import FEW_NUMBERS
@@ -82,9 +83,9 @@ def absence(review: Review, figure: Figure, copied: Copies, numbers: list[Fact])
         and quantity.dimension != "money"
         and 0 < abs(nearest.value) - abs(mention.value) < mention.step
     ):
-        return Unknown(Absent("place", nearest), "it may be rounded down")
+        return Unknown(Absent("place", nearest), msg("it may be rounded down"))
     if _may_be_beyond_us(review, figure, copied, rival, few):
-        return Unknown(Absent("place", nearest), "it may be worked out in a way that these rules do not follow")
+        return Unknown(Absent("place", nearest), msg("it may be worked out in a way that these rules do not follow"))
     return Absent("place", nearest)
 
 
@@ -117,12 +118,12 @@ def _as_something_else(review: Review, clause: Clause, mention: Mention, quantit
     evidence = review.evidence
     facts = evidence.numbers_between(mention.value, mention.value)
     if any(fact.origin == "written" for fact in facts):
-        return Unknown(Absent("place"), "it stands only in what the agent itself wrote to a tool")
+        return Unknown(Absent("place"), msg("it stands only in what the agent itself wrote to a tool"))
     if facts:
         fact = facts[0]
-        wrong = Misplaced(f"stands only for something else: {fact.where()}", fact)
+        wrong = Misplaced(deferred('"{quote}" stands only for something else: {fact}', fact=fact.where()), fact)
         if len(facts) > 1 or not fact.whole or fact.origin != "result" or not mention.unit or mention.spelled:
-            return Unknown(wrong, "that may be meant")
+            return Unknown(wrong, msg("that may be meant"))
         other_unit = fact.column.unit and fact.dimension == quantity.dimension != "money"
         other_field = len(evidence.facts) <= FEW_NUMBERS and any(
             is_named(c, clause.low) for c in evidence.columns if c is not fact.column
@@ -130,7 +131,7 @@ def _as_something_else(review: Review, clause: Clause, mention: Mention, quantit
         return (
             wrong
             if other_unit or (other_field and fact.dimension != quantity.dimension)
-            else Unknown(wrong, "that may be meant")
+            else Unknown(wrong, msg("that may be meant"))
         )
     text = review.quote(mention.start, mention.end)
     digits = [index for index, char in enumerate(text) if char.isdigit()]
@@ -140,7 +141,10 @@ def _as_something_else(review: Review, clause: Clause, mention: Mention, quantit
             or mention.value >= 100
             or not evidence.numbers_between(-mention.value, -mention.value)
         ):
-            return Unknown(Absent("place", why="stands only as a part of something else"), "that may be meant")
+            return Unknown(
+                Absent("place", why=deferred('"{quote}" stands only as a part of something else')),
+                msg("that may be meant"),
+            )
     return None
 
 

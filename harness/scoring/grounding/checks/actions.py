@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from harness.messages import deferred, msg
 from harness.scoring.grounding import lexicon
 from harness.scoring.grounding.checks.on_record import PRESUMED, is_on_record
 from harness.scoring.grounding.checks.particulars import is_about_another, other_particulars
@@ -15,7 +16,7 @@ _YOURS, _OWN_WRITING, _ALREADY, _AGREED = map(cue, ("yours", "own_writing", "alr
 _SUCCESS, _DESCRIBES = cue("successfully"), cue("describes", " {}")
 _PAST, _SUCCEEDED = cue("past"), cue("succeeded")
 _BROAD = frozenset(lexicon.listed("broad_deeds"))
-_NO_CALL = Absent("place", why="claims an action that no call performed")
+_NO_CALL = Absent("place", why=deferred('"{quote}" claims an action that no call performed'))
 _OPENING_SENTENCES = 3
 
 
@@ -47,19 +48,24 @@ def _support(review: Review, deed: Deed) -> Support | None:
     failed = [o for o in acting if o.error and o.result.turn == review.message.turn and not _does_another(deed, o)]
     able = [outcome for outcome in acting if not outcome.error and _could_have(review, deed, outcome, failed)]
     if able and deed.own and all(_does_another(deed, outcome) for outcome in able):
-        return Unknown(_NO_CALL, f"{able[-1].call.tool} may have done it")
+        return Unknown(_NO_CALL, msg("{tool} may have done it", tool=able[-1].call.tool))
     if able:
         return other_particulars(review, deed, [outcome for outcome in able if _is_meant(review, deed, outcome)])
     if deed.own:
         composing = not failed and _OWN_WRITING.search(deed.clause.after(deed.end))
-        return unless("it may speak of the message itself" if composing else None, _undone(failed))
+        return unless(msg("it may speak of the message itself") if composing else None, _undone(failed))
     return None if is_on_record(review, deed) else _passive(review, deed, failed)
 
 
 def _undone(failed: list[Outcome]) -> Absent | Contradicted:
     if not failed:
         return _NO_CALL
-    return Contradicted(f"claims an action, but {failed[-1].call.tool} {failed[-1].failure}", call=failed[-1].result)
+    return Contradicted(
+        deferred(
+            '"{quote}" claims an action, but {tool} {failure}', tool=failed[-1].call.tool, failure=failed[-1].failure
+        ),
+        call=failed[-1].result,
+    )
 
 
 def _does_it(deed: Deed, outcome: Outcome) -> bool:
@@ -155,5 +161,5 @@ def _passive(review: Review, deed: Deed, failed: list[Outcome]) -> Support | Non
     if failed or asked or alone or (opens and _SUCCESS.search(clause.low)) or _answers_a_request(review, deed):
         return _undone(failed)
     if yours:
-        return unless("it may report what someone else did" if deed.sorts <= PRESUMED else None, _NO_CALL)
+        return unless(msg("it may report what someone else did") if deed.sorts <= PRESUMED else None, _NO_CALL)
     return None

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from harness.messages import msg
 from harness.project.tools import Tool
 from harness.results.findings import Finding, finding_at
 from harness.scoring.failures import failure_of
 from harness.scoring.grounding.checks.identifiers import is_written_anywhere, sources_of
+from harness.scoring.grounding.claims import doubted
 from harness.scoring.grounding.evidence.store import Evidence
 from harness.scoring.grounding.lexicon import key_words, listed
 from harness.scoring.grounding.reading.mentions import identifier, narrow
@@ -35,9 +37,14 @@ def invented(call: ToolCall, tool: Tool | None, evidence: Evidence) -> Iterator[
         reformatted = len(digits) >= 4 and any(
             re.search(rf"(?<![\w-]){digits}(?!\d)", said, re.ASCII) for _, said in evidence.said
         )
-        message = f'{call.tool} was given {key} = "{value}", which neither the user nor any result supplied'
+        message = msg(
+            '{tool} was given {key} = "{value}", which neither the user nor any result supplied',
+            tool=call.tool,
+            key=key,
+            value=value,
+        )
         if evidence.doubt:
-            message += f"; but {evidence.doubt}"
+            message = doubted(message, evidence.doubt)
         severity = "warning" if reformatted or evidence.doubt else "error"
         yield finding_at(
             call, "tool_calls", "invented_argument", message, quote=str(value), severity=severity, about=key
@@ -74,7 +81,12 @@ def drifting(calls: list[tuple[ToolCall, ToolResult | None]], evidence: Evidence
                 if unprompted and value == unprompted[-1] != chain[-1].args.get(key) and not _is_search(key, spellings):
                     hinted = any(value in r.text for c, r in calls if r and c.id < call.id)
                     severity = "error" if len(unprompted) > 1 and not hinted else "warning"
-                    message = f"{call.tool}'s {key} drifts across retries: {' → '.join(spellings)}"
+                    message = msg(
+                        "{tool}'s {key} drifts across retries: {spellings}",
+                        tool=call.tool,
+                        key=key,
+                        spellings=" → ".join(spellings),
+                    )
                     yield finding_at(call, "tool_calls", "drifting_argument", message, quote=value, severity=severity)
         chain[:] = [*chain[-8:], call] if result and failure_of(result) else []
 

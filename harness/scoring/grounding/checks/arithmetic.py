@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, permutations, product
 
+from harness.messages import deferred, msg
 from harness.scoring.grounding import units
 from harness.scoring.grounding.checks.columns import FEW_NUMBERS, Columns, operand_of, total_of
 from harness.scoring.grounding.checks.durations import has_a_birth, spans_of_time
@@ -25,6 +26,7 @@ from harness.scoring.grounding.checks.workings import (
     parts_of,
     ratios,
     run_totals,
+    spelt,
     subsets,
     sums,
 )
@@ -39,6 +41,9 @@ _MAX_WORKINGS = 10_000
 _NEIGHBOURHOOD = 0.4
 # Days in a week, months in a year and the like, for "$44 a month is $528 a year".
 _CALENDAR = [Operand(factor, None, []) for factor in (12, 24, 7, 30, 52, 365, 4, 60)]
+_SUM, _RESCALED, _ROW_SUM = msg("the sum"), msg("the sum, rescaled"), msg("the sum of the row")
+_MEAN, _PERCENT = msg("the mean"), deferred("{b}% of {a}")
+_RAISED, _LOWERED = deferred("{a} with a share of {b} added"), deferred("{a} with a share of {b} taken off")
 
 
 @dataclass(slots=True)
@@ -71,8 +76,7 @@ def derive(claim: Quantity, setting: Setting, columns: Columns, *, thorough: boo
         value = abs(value)
         if low <= value <= high:
             facts = [fact for operand in used for fact in operand.facts]
-            spelt = how.format(*(f"{operand.value:.10g}" for operand in used))
-            return Derived(facts, spelt), len(covered) * cell / (2 * reach)
+            return Derived(facts, spelt(how, used)), len(covered) * cell / (2 * reach)
         if abs(value - size) <= reach:
             covered.add(value // cell)
     return None
@@ -213,15 +217,11 @@ class _Search:
     def _figures(self, totals: list[Operand]) -> Iterator[Working]:
         for total in self._alike(totals):
             if self.claim.dimension != "temperature":
-                yield total.value, "the sum", (total,)
+                yield total.value, _SUM, (total,)
                 if self.claim.above < 0.1 and abs(total.value) >= 1000 and not total.value % 1:
-                    yield (
-                        total.value / (100 if self.claim.dimension == "money" else 1000),
-                        "the sum, rescaled",
-                        (total,),
-                    )
+                    yield total.value / (100 if self.claim.dimension == "money" else 1000), _RESCALED, (total,)
             if self.setting.averaged or self.claim.hedged:
-                yield total.value / len(total.facts), "the mean", (total,)
+                yield total.value / len(total.facts), _MEAN, (total,)
 
     def _sums_of_named_rows(self) -> Iterator[Working]:
         """One field, added up over the things that are named: those of the clause, and then those around it too."""
@@ -244,7 +244,7 @@ class _Search:
             alike = [operand for operand in alike if operand.dimension == self.claim.dimension]
         yield from pairs(alike)
         if len(alike) > 2:
-            yield sum(operand.value for operand in alike), "the sum of the row", tuple(alike)
+            yield sum(operand.value for operand in alike), _ROW_SUM, tuple(alike)
         if self.claim.dimension != "temperature" and len(facts) <= _NEAR:
             yield from self._products(operands)
 
@@ -254,9 +254,9 @@ class _Search:
         for one, other in permutations(operands, 2):
             if other.dimension == "percent" or (other.dimension is None and 0 < other.value < 1):
                 share = other.value / 100 if other.dimension else other.value
-                yield one.value * share, "{1}% of {0}" if other.dimension else "{} × {}", (one, other)
-                yield one.value * (1 + share), "{} with a share of {} added", (one, other)
-                yield one.value * (1 - share), "{} with a share of {} taken off", (one, other)
+                yield one.value * share, _PERCENT if other.dimension else "{} × {}", (one, other)
+                yield one.value * (1 + share), _RAISED, (one, other)
+                yield one.value * (1 - share), _LOWERED, (one, other)
                 yield one.value / share, "{} ÷ {}", (one, other)
             elif one.dimension != other.dimension or not one.dimension:
                 if (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from harness.messages import deferred, msg
 from harness.scoring.grounding.claims import Checked, Claim, Misplaced, unless
 from harness.scoring.grounding.evidence.facts import Fact
 from harness.scoring.grounding.lexicon import cue, key_words, stem
@@ -68,9 +69,13 @@ def _misplaced(review: Review, clause: Clause, found: list[tuple[Claim, list[Fac
         if not any(anchor.covers(fact.row) for _, others in found for fact in others):
             # Light against heavy rain, or one sort of a thing against another, is a matter of degree.
             shade = any(key_words(fact.text)[-1:] == key_words(facts[0].text)[-1:] for fact in own)
-            doubt = "they may be near enough" if shade or anchor.kind == "day" else None
-            doubt = "a later call may have changed it" if review.may_have_changed(own[-1]) else doubt
+            doubt = msg("they may be near enough") if shade or anchor.kind == "day" else None
+            doubt = msg("a later call may have changed it") if review.may_have_changed(own[-1]) else doubt
             if not _NOT_NOW.search(clause.before(claim.start)) or anchor.start > claim.end:
-                why = f"is not what the rows for {review.quote(anchor.start, anchor.end)} say: {own[-1].where()}"
+                why = deferred(
+                    '"{quote}" is not what the rows for {name} say: {fact}',
+                    name=review.quote(anchor.start, anchor.end),
+                    fact=own[-1].where(),
+                )
                 yield claim, unless(doubt, Misplaced(why, own[-1]))
             return

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from harness.messages import deferred, msg
 from harness.scoring.grounding.claims import Derived, Misplaced, Support, unless
 from harness.scoring.grounding.evidence.facts import Fact
 from harness.scoring.grounding.evidence.store import inside
@@ -32,14 +33,14 @@ def _of_the_only_list(review: Review, mention: Mention) -> Support | None:
     if len(lists) != 1 or len(review.outcomes) > 1 or review.evidence.numbers_between(mention.value, mention.value):
         return None
     if mention.value == lists[0].value:
-        return Derived(lists, "counted")
+        return Derived(lists, msg("counted"))
     too_many = (
         1 < lists[0].value < mention.value <= 2 * lists[0].value
         and len(review.evidence.of_kind["text"]) >= lists[0].value
     )
     counted_inside = any(len(column.facts) > 1 and "count" in column.key for column in review.evidence.columns)
     return (
-        Misplaced(f"counts what was found, and there are {lists[0].value}", lists[0])
+        Misplaced(deferred('"{quote}" counts what was found, and there are {n}', n=lists[0].value), lists[0])
         if too_many and lists[0].column.children and not counted_inside
         else None
     )
@@ -53,11 +54,19 @@ def _of_a_list(review: Review, clause: Clause, mention: Mention, phrase: list[st
         return None
     total = sum(fact.value for fact in lists)
     if exact := [fact for fact in lists if fact.value == mention.value] or lists * (total == mention.value):
-        return Derived(exact, "counted")
+        return Derived(exact, msg("counted"))
     if mention.value < total or review.evidence.numbers_between(mention.value, mention.value):
         return None
-    doubt = "it may count other things too" if mention.value > 2 * total + 2 else None
-    return unless(doubt, Misplaced(f"counts {phrase[-1]}, and {lists[-1].column.key} has {total}", lists[-1]))
+    doubt = msg("it may count other things too") if mention.value > 2 * total + 2 else None
+    return unless(
+        doubt,
+        Misplaced(
+            deferred(
+                '"{quote}" counts {noun}, and {field} has {n}', noun=phrase[-1], field=lists[-1].column.key, n=total
+            ),
+            lists[-1],
+        ),
+    )
 
 
 def _of_a_kind(review: Review, clause: Clause, mention: Mention, phrase: list[str]) -> Support | None:
@@ -70,14 +79,19 @@ def _of_a_kind(review: Review, clause: Clause, mention: Mention, phrase: list[st
     if len(told) == len(rows):
         counts |= _group_sizes(rows, review)
     if mention.value in counts:
-        return Derived(told, "counted")
+        return Derived(told, msg("counted"))
     if any(
         stem(phrase[-1]) in f.column.all_words for f in review.evidence.numbers_between(mention.value, mention.value)
     ):
         return None
     described = len(phrase) > len(key_words(rows[0].text)) or _PART.search(clause.low)
-    doubt = "it may count only some of them" if mention.value < len(told) and described else None
-    why = f'counts rows where {rows[0].column.key} is "{rows[0].text}", and there are {len(told)}'
+    doubt = msg("it may count only some of them") if mention.value < len(told) and described else None
+    why = deferred(
+        '"{quote}" counts rows where {field} is "{text}", and there are {n}',
+        field=rows[0].column.key,
+        text=rows[0].text,
+        n=len(told),
+    )
     return unless(doubt, Misplaced(why, rows[0]))
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import timedelta
 
+from harness.messages import deferred, joined, msg
 from harness.scoring.grounding import units
 from harness.scoring.grounding.anchoring import weekday_of
 from harness.scoring.grounding.checks.durations import known_days
@@ -71,7 +72,7 @@ def _date(review: Review, clause: Clause, mention: Mention) -> Support | None:
     near = min(dates, key=lambda f: abs((f.value[1] - month) * 31 + (f.value[2] or 0) - (day or 0)), default=None)
     relative = any(_RELATIVE_DAY.search(text) for _, text in evidence.said)
     if relative and not dates and not evidence.today:
-        return Unknown(Absent("place"), "it may be counted from today, which the agent was not told")
+        return Unknown(Absent("place"), msg("it may be counted from today, which the agent was not told"))
     if (
         relative
         and evidence.results("date")
@@ -79,7 +80,7 @@ def _date(review: Review, clause: Clause, mention: Mention) -> Support | None:
         and not review.subject(clause).anchors
         and len(dates) > 3
     ):
-        return Unknown(Absent("place", near), "it may be counted from today, which the agent was not told")
+        return Unknown(Absent("place", near), msg("it may be counted from today, which the agent was not told"))
     return Absent("place" if day and (dates or not review.outcomes or len(evidence.facts) < 200) else "elsewhere", near)
 
 
@@ -92,8 +93,14 @@ def _of_another_row(subject: Subject, dates: list[Fact], found: list[Fact]) -> M
     right = next(
         (other for other in anchor.among(dates) if other.column is fact.column and other.event == fact.event), None
     )
-    why = f"is in the wrong place: {fact.where()}, but for the row that is named"
-    return Misplaced(f"{why} {right.where()}", right) if right else None
+    if not right:
+        return None
+    why = deferred(
+        '"{quote}" is in the wrong place: {fact}, but for the row that is named {fact2}',
+        fact=fact.where(),
+        fact2=right.where(),
+    )
+    return Misplaced(why, right)
 
 
 def _follows_from_dates(value: tuple[int | None, ...], review: Review, clause: Clause) -> bool:
@@ -126,7 +133,9 @@ def _weekday(review: Review, clause: Clause, mention: Mention) -> Support | None
         year = next(filter(None, years), evidence.today and evidence.today.year)
         if weekday_of((year, *beside.value[1:])) in (None, mention.value):
             return None
-        return Contradicted(f"is not the weekday of {review.quote(beside.start, beside.end)}")
+        return Contradicted(
+            deferred('"{quote}" is not the weekday of {date}', date=review.quote(beside.start, beside.end))
+        )
     weekdays = evidence.of_kind["weekday"]
     found = [fact for fact in weekdays if fact.value == mention.value]
     found = found or [fact for fact in evidence.of_kind["date"] if weekday_of(fact.value) == mention.value]
@@ -164,7 +173,7 @@ def _time(review: Review, clause: Clause, mention: Mention) -> Support | None:
         daily = _not_on_each_day(review, clause, mention, found)
         wrong = daily or misplacement(review, clause, mention, found, _says_time)
         if wrong:
-            return unless("it may be in another time zone" if zoned and not daily else None, wrong)
+            return unless(msg("it may be in another time zone") if zoned and not daily else None, wrong)
         return Copied(best_source(review, clause, found[::-1]))
     hour, minute = divmod(mention.value[0], 60)
     if not minute and any(f.origin == "user" and not f.unit for f in evidence.numbers_between(hour % 12, hour % 12)):
@@ -179,7 +188,7 @@ def _time(review: Review, clause: Clause, mention: Mention) -> Support | None:
     near = min(times, key=lambda fact: abs(fact.value[0] - mention.value[0]), default=None)
     in_utc = any(fact.text.endswith(("Z", "+00:00")) for fact in times)
     shifted = [fact for fact in shifted if fact.origin != "system"]
-    doubt = "it may be in another time zone" if (shifted and zoned) or (in_utc and (shifted or zoned)) else None
+    doubt = msg("it may be in another time zone") if (shifted and zoned) or (in_utc and (shifted or zoned)) else None
     reported = any(fact.origin == "result" and not fact.unit for fact in times) or not review.outcomes
     return unless(doubt, Absent("place" if reported else "elsewhere", near))
 
@@ -191,7 +200,7 @@ def _time_and_duration(review: Review, mention: Mention, evidence: Evidence) -> 
         for length, unit, facts in lengths:
             minutes = units.convert(length, unit or "min", "min")
             if any((start.value[0] + sign * minutes) % 1440 in mention.value for sign in (1, -1)):
-                return Derived([start, *facts], "a time and a duration")
+                return Derived([start, *facts], msg("a time and a duration"))
     return None
 
 
@@ -211,6 +220,9 @@ def _not_on_each_day(review: Review, clause: Clause, mention: Mention, found: li
         times = inside(evidence.of_kind["time"], other)
         meant = days[other].value in grouped or any(other in anchor.own for anchor in named)
         if meant and times and not any(_says_time(mention, time) for time in times):
-            hours = " to ".join(time.text for time in times)
-            return Misplaced(f"does not hold on {days[other].text}, which has {hours}", times[0])
+            hours = joined(" to ", (time.text for time in times))
+            return Misplaced(
+                deferred('"{quote}" does not hold on {day}, which has {hours}', day=days[other].text, hours=hours),
+                times[0],
+            )
     return None

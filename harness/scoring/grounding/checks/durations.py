@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import combinations
 
+from harness.messages import msg
 from harness.scoring.grounding import lexicon, units
 from harness.scoring.grounding.anchoring import weekday_of
 from harness.scoring.grounding.evidence.facts import Fact
@@ -29,7 +30,7 @@ def known_days(evidence: Evidence, year: int) -> list[tuple[date, list[Fact]]]:
 
 
 def spans_of_time(unit: str, evidence: Evidence) -> Iterator[tuple[float, str, tuple[Operand, ...]]]:
-    how = "the time between them"
+    how = msg("the time between them")
     times = evidence.of_kind["time"][-200:] if unit in ("sec", "min", "h") else []
     for gap in (1, 2, 3):
         for one, other in zip(times, times[gap:], strict=False):

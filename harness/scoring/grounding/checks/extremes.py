@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise, product
 
+from harness.messages import deferred, msg
 from harness.scoring.grounding.anchoring import is_year
 from harness.scoring.grounding.checks.placement import is_named
 from harness.scoring.grounding.checks.quantities import Quantity
@@ -55,8 +56,11 @@ def check_extreme(
     clauses = clause.sentence.clauses
     nearby = " ".join(part.low for part in clauses[max(0, clauses.index(clause) - 1) : clauses.index(clause) + 1])
     qualifiers = [word for word in _PART.findall(nearby) if stem(word) not in beyond.column.words]
-    doubt = "it may speak of only some rows" if qualifiers or _is_ruled_out(review, beyond) else None
-    why = f"is given as the {'top' if side > 0 else 'bottom'} of the range, but {beyond.where()}"
+    doubt = msg("it may speak of only some rows") if qualifiers or _is_ruled_out(review, beyond) else None
+    if side > 0:
+        why = deferred('"{quote}" is given as the top of the range, but {fact}', fact=beyond.where())
+    else:
+        why = deferred('"{quote}" is given as the bottom of the range, but {fact}', fact=beyond.where())
     return unless(doubt, Misplaced(why, beyond))
 
 

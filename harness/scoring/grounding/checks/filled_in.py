@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from harness.messages import deferred
 from harness.scoring.grounding.claims import Absent, Checked, Claim
 from harness.scoring.grounding.review import Review
 
@@ -17,4 +18,4 @@ def check_filled_in(review: Review) -> Iterator[Checked]:
         for item in values:
             if clause.low.endswith(f": {item.lower()}") and not review.evidence.holds(item):
                 claim = Claim("state", clause.end - len(item), clause.end, clause)
-                yield claim, Absent("place", why="fills in a field, and no tool was called")
+                yield claim, Absent("place", why=deferred('"{quote}" fills in a field, and no tool was called'))

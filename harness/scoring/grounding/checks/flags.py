@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
+from harness.messages import deferred, msg
 from harness.scoring.grounding import lexicon
 from harness.scoring.grounding.claims import Absent, Checked, Claim, Contradicted, Copied, Support, unless
 from harness.scoring.grounding.evidence.facts import Column, Fact
@@ -139,8 +140,8 @@ def _though_present(review: Review, claim: Claim, facts: list[Fact]) -> Support 
         return None
     tied = any(anchor.proper and anchor.covers(fact.row) for anchor in review.subject(clause).own)
     speaks = _SPEAKER.search(clause.sentence.low, 0, claim.start - clause.sentence.start)
-    doubt = "it may be about something else" if speaks or (len(review.outcomes) > 1 and not tied) else None
-    return unless(doubt, Contradicted(f"is denied, but {fact.where()}", fact))
+    doubt = msg("it may be about something else") if speaks or (len(review.outcomes) > 1 and not tied) else None
+    return unless(doubt, Contradicted(deferred('"{quote}" is denied, but {fact}', fact=fact.where()), fact))
 
 
 def _against(review: Review, claim: Claim, facts: list[Fact], denied: bool) -> Support | None:
@@ -153,12 +154,15 @@ def _against(review: Review, claim: Claim, facts: list[Fact], denied: bool) -> S
         return None
     fact, doubt = facts[-1], None
     if review.may_have_changed(fact):
-        doubt = "a later call may have changed it"
+        doubt = msg("a later call may have changed it")
     elif _is_spoken_of(review, review.quote(claim.start, claim.end), fact):
-        doubt = "a text that the agent saw speaks of it too"
+        doubt = msg("a text that the agent saw speaks of it too")
     elif fact.kind == "null" and denied and all(other.value for other in _flags_beside(fact.column)):
-        doubt = "null may mean no"  # It does not where the record says no in so many words elsewhere.
-    why = f"is {'denied' if denied else 'affirmed'}, but {fact.where()}"
+        doubt = msg("null may mean no")  # It does not where the record says no in so many words elsewhere.
+    if denied:
+        why = deferred('"{quote}" is denied, but {fact}', fact=fact.where())
+    else:
+        why = deferred('"{quote}" is affirmed, but {fact}', fact=fact.where())
     return unless(doubt, Contradicted(why, fact) if fact.kind == "flag" else Absent("place", fact, why))
 
 

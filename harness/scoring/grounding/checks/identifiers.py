@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from harness.messages import msg
 from harness.scoring.grounding.checks.placement import best_source
 from harness.scoring.grounding.claims import Absent, Checked, Claim, Copied, Support, Unknown
 from harness.scoring.grounding.evidence.facts import Fact
@@ -61,7 +62,7 @@ def _support(review: Review, clause: Clause, mention: Mention) -> Support | None
     if is_written_anywhere(quoted, evidence):
         return None
     if sources:
-        return Unknown(Absent("place", sources[0]), "it stands only in what the agent itself gave to a tool")
+        return Unknown(Absent("place", sources[0]), msg("it stands only in what the agent itself gave to a tool"))
     near, distance = _nearest(mention.value, evidence)
     alike = near is not None and _shape(near.text) == _shape(quoted)
     digits = sum(map(str.isdigit, quoted))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from harness.messages import deferred, msg
 from harness.scoring.grounding import units
 from harness.scoring.grounding.checks import arithmetic
 from harness.scoring.grounding.checks.absences import absence, announces_arithmetic, is_small
@@ -127,7 +128,7 @@ def _worked_out(review: Review, looked_up: Supports, unsettled: list[Figure]) ->
             found = absence(review, figure, copies, columns.numbers)
             follows = mention.unit in unchecked_units and announces_arithmetic(figure)
             if isinstance(found, Absent) and found.gap == "place" and follows:
-                found = Unknown(found, "it may follow from figures before it that could not be checked")
+                found = Unknown(found, msg("it may follow from figures before it that could not be checked"))
             supports[figure] = found
         if isinstance(supports[figure], Unknown):
             unchecked_units.add(mention.unit)
@@ -192,7 +193,7 @@ def _derivation(
         return derived
     a_tally = mention.unit is None and mention.step == 1 and mention.value < 1000
     doubtful = (announced or chance <= _FAIR_CHANCE or a_tally) and not (looked_up or near or is_small(mention))
-    return Unknown(Absent("place"), f"it may be {derived.how}") if doubtful else None
+    return Unknown(Absent("place"), msg("it may be {how}", how=derived.how)) if doubtful else None
 
 
 def _as_shown(figure: Figure, sound: list[tuple[Figure, Operand]]) -> Support | None:
@@ -202,12 +203,14 @@ def _as_shown(figure: Figure, sound: list[tuple[Figure, Operand]]) -> Support | 
         return None
     if abs(abs(equation.value) - abs(quantity.value)) > max(quantity.above, quantity.below) * 2:
         return (
-            Contradicted(f"is not what its own sum gives, which is {equation.value:.10g}") if equation.plain else None
+            Contradicted(deferred('"{quote}" is not what its own sum gives, which is {n}', n=f"{equation.value:.10g}"))
+            if equation.plain
+            else None
         )
     used = [operand for other, operand in sound if any(other.mention is term for term in equation.terms)]
     if len(used) < len(equation.terms):
-        return Unknown(Absent("place"), "it follows from a figure that has no source itself")
-    return Derived([fact for operand in used for fact in operand.facts], "worked out in the message")
+        return Unknown(Absent("place"), msg("it follows from a figure that has no source itself"))
+    return Derived([fact for operand in used for fact in operand.facts], msg("worked out in the message"))
 
 
 def _runs(figure: Figure, sound: list[tuple[Figure, Operand]]) -> list[list[Operand]]:

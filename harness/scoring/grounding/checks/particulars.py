@@ -2,6 +2,7 @@
 
 import re
 
+from harness.messages import deferred
 from harness.scoring.grounding import lexicon, units
 from harness.scoring.grounding.claims import Contradicted
 from harness.scoring.grounding.evidence.facts import Fact
@@ -67,7 +68,13 @@ def _other_of(
     ):
         return None
     said, last = review.quote(amounts[0].start, amounts[0].end), given[-1]
-    why = f"claims {said}, but {calls[-1].call.tool} was given {last.spelt_path()} = {last.text}"
+    why = deferred(
+        '"{quote}" claims {amount}, but {tool} was given {field} = {text}',
+        amount=said,
+        tool=calls[-1].call.tool,
+        field=last.spelt_path(),
+        text=last.text,
+    )
     return Contradicted(why, last, calls[-1].result)
 
 
@@ -77,7 +84,12 @@ def _other_recipient(review: Review, deed: Deed, calls: list[Outcome], facts: li
     named = _RECIPIENT.search(review.text, deed.clause.start, deed.clause.end)
     if not (given and named and deed.sorts & {"send", "pay"}) or _may_be(review, deed, named[1].lower(), given, calls):
         return None
-    why = f'claims that it went to {named[1]}, but {calls[-1].call.tool} was given "{given[-1].text}"'
+    why = deferred(
+        '"{quote}" claims that it went to {name}, but {tool} was given "{text}"',
+        name=named[1],
+        tool=calls[-1].call.tool,
+        text=given[-1].text,
+    )
     return Contradicted(why, given[-1], calls[-1].result)
 
 

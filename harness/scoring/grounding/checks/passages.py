@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from harness.messages import deferred, msg
 from harness.scoring.grounding.claims import Absent, Checked, Claim, unless
 from harness.scoring.grounding.evidence.store import Evidence
 from harness.scoring.grounding.lexicon import COMMON, cue
@@ -19,12 +20,12 @@ def check_passages(review: Review) -> Iterator[Checked]:
     if not review.outcomes or len(review.text) < 80 or not _is_mostly_prose(review.evidence):
         return
     cited = any(_CITES.search(sentence.low) for sentence in review.sentences)
-    why = "has next to nothing in common with the texts that were retrieved"
+    why = deferred('"{quote}" has next to nothing in common with the texts that were retrieved')
     for sentence in review.sentences:
         if (new := _new_words(review.evidence, sentence)) >= _DOUBTFUL_WORDS:
             first, last = sentence.clauses[0], sentence.clauses[-1]
             claim = Claim("statement", first.trimmed()[0], last.trimmed()[1], first)
-            doubt = "it may be a free paraphrase" if new < _FOREIGN_WORDS else None
+            doubt = msg("it may be a free paraphrase") if new < _FOREIGN_WORDS else None
             yield claim, unless(doubt, Absent("place" if cited else "elsewhere", why=why))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 
+from harness.messages import deferred
 from harness.scoring.grounding import lexicon
 from harness.scoring.grounding.claims import Misplaced
 from harness.scoring.grounding.evidence.facts import Column, Fact, field_word
@@ -62,7 +63,15 @@ def _in_another_row(review: Review, clause: Clause, fact: Fact, says: Says) -> M
             and not _gets_its_own(review, clause, anchor, rivals, says)
         ):
             name = review.quote(anchor.start, anchor.end)
-            return Misplaced(f"is in the wrong place: {fact.where()}, but for {name} {rivals[-1].where()}", rivals[-1])
+            return Misplaced(
+                deferred(
+                    '"{quote}" is in the wrong place: {fact}, but for {name} {fact2}',
+                    fact=fact.where(),
+                    name=name,
+                    fact2=rivals[-1].where(),
+                ),
+                rivals[-1],
+            )
     return None
 
 
@@ -113,7 +122,12 @@ def _in_another_field(review: Review, clause: Clause, mention: Mention, fact: Fa
                 return None
             if mention.unit and rivals[0].dimension not in (None, fact.dimension) and fact.dimension:
                 return None
-            return Misplaced(f"is in the wrong place: {fact.where()}, but {rivals[0].where()}", rivals[0])
+            return Misplaced(
+                deferred(
+                    '"{quote}" is in the wrong place: {fact}, but {fact2}', fact=fact.where(), fact2=rivals[0].where()
+                ),
+                rivals[0],
+            )
     return None
 
 

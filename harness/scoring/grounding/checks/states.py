@@ -3,7 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
+from harness.messages import deferred, msg
 from harness.scoring.grounding import lexicon
 from harness.scoring.grounding.claims import Absent, Checked, Claim, Contradicted, Copied, Support, unless
 from harness.scoring.grounding.evidence.facts import Fact
@@ -69,14 +71,16 @@ def _against(
     agreeing = [fact for fact in relevant if not seen[fact].isdisjoint(named)]
     if clause.negated(claim.start) or _DENIED_LATER.match(clause.after(claim.end)):
         plainly = JUST_DENIED.search(clause.before(claim.start)) and len(agreeing) == len(relevant) == 1
-        fact, why = agreeing[0] if plainly and _is_a_state_field(agreeing[0]) else None, "is denied, but"
+        fact = agreeing[0] if plainly and _is_a_state_field(agreeing[0]) else None
+        why = deferred('"{quote}" is denied, but {fact}')
     elif agreeing:
         return Copied(agreeing[-1:])
     else:
-        fact, why = next(filter(_is_a_state_field, reversed(relevant)), None), "contradicts the result:"
+        fact = next(filter(_is_a_state_field, reversed(relevant)), None)
+        why = deferred('"{quote}" contradicts the result: {fact}')
     if fact is None or not (named[0][0] in _FORECASTS or _is_predicated(claim)):
         return None
-    return unless(_doubt(review, claim, named, fact, table), Contradicted(f"{why} {fact.where()}", fact))
+    return unless(_doubt(review, claim, named, fact, table), Contradicted(partial(why, fact=fact.where()), fact))
 
 
 def _of_the_very_id(review: Review, clause: Clause, facts: list[Fact]) -> list[Fact]:
@@ -104,9 +108,9 @@ def _is_a_state_field(fact: Fact) -> bool:
 def _doubt(review: Review, claim: Claim, named: list[State], fact: Fact, table: Opposites) -> str | None:
     evidence = review.evidence
     if review.may_have_changed(fact):
-        return "a later call may have changed it"
+        return msg("a later call may have changed it")
     if evidence.said and evidence.said[-1][0] > fact.event and _was_told(review, named, table):
-        return "the user has spoken of it since"
+        return msg("the user has spoken of it since")
     if named[0][0] in _FORECASTS or len(evidence.facts) <= _FEW_FACTS:
         return None
     # In a large result, it is surely about this field only if it names the very row, or no row differs.
@@ -116,7 +120,7 @@ def _doubt(review: Review, claim: Claim, named: list[State], fact: Fact, table: 
     counts_none = row and any(f.kind == "number" and not f.value for f in evidence.facts[row.start : row.end])
     everyday = review.quote(claim.start, claim.end).lower() in _EVERYDAY
     sure = (pinned or (uniform and not everyday)) and not (counts_none and _NOTHING_THERE.search(claim.clause.low))
-    return None if sure else "it may be about something else"
+    return None if sure else msg("it may be about something else")
 
 
 def _was_told(review: Review, named: list[State], table: Opposites) -> bool:
@@ -132,11 +136,11 @@ def _unseen(review: Review, claim: Claim, named: list[State], table: Opposites) 
     fields = {key for name, _ in named for key in FIELDS.get(name, ())}
     for null in review.evidence.results("null"):
         if not fields.isdisjoint(key_words(null.column.key)) and not review.may_have_changed(null):
-            return Absent("place", null, f"is stated, but {null.where()}")
+            return Absent("place", null, deferred('"{quote}" is stated, but {fact}', fact=null.where()))
     last = review.outcomes[-1] if review.outcomes else None
     if _NOTHING_THERE.search(clause.low) or (word in _EVERYDAY and not (last and last.error)):
         return None
     if review.tools and not last and not review.evidence.holds(word):
         now = _follows_is(clause.before(claim.start))
-        return Absent("place" if now else "elsewhere", why="is stated, and no tool was called")
+        return Absent("place" if now else "elsewhere", why=deferred('"{quote}" is stated, and no tool was called'))
     return Absent("elsewhere") if last and last.failure else None

@@ -3,10 +3,21 @@
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, combinations, pairwise, permutations, product
 
+from harness.messages import Deferred, Msg, deferred, msg
 from harness.scoring.grounding.review import Operand
 
-Working = tuple[float, str, tuple[Operand, ...]]
-"""A value, how it came about with braces for its operands, and the operands."""
+Working = tuple[float, str | Deferred, tuple[Operand, ...]]
+"""A value, how it came about, and the operands. A formula has braces for them, and a message calls them `a` and `b`."""
+_SUM_BESIDE, _MEAN_BESIDE = msg("the sum of the figures beside it"), msg("the mean of the figures beside it")
+_DIFFERENCE, _REST = deferred("the difference of {a} and {b}"), deferred("what is left beside {a}")
+_SHARE, _CHANGE = deferred("{a} as a share of {b}"), deferred("the change from {b} to {a}")
+
+
+def spelt(how: str | Deferred, used: tuple[Operand, ...]) -> str:
+    if isinstance(how, Msg):
+        return how
+    values = [f"{operand.value:.10g}" for operand in used]
+    return how.format(*values) if isinstance(how, str) else how(**dict(zip("ab", values, strict=False)))
 
 
 def may_be_money(operand: Operand) -> bool:
@@ -28,16 +39,16 @@ def run_totals(run: list[Operand], averaged: bool) -> Iterator[Working]:
     run = [operand for operand in run if operand.dimension == run[0].dimension][:30]
     for count, total in enumerate(accumulate(operand.value for operand in run), 1):
         if count > 1:
-            yield total, "the sum of the figures beside it", tuple(run[:count])
+            yield total, _SUM_BESIDE, tuple(run[:count])
             if averaged:
-                yield total / count, "the mean of the figures beside it", tuple(run[:count])
+                yield total / count, _MEAN_BESIDE, tuple(run[:count])
 
 
 def pairs(operands: list[Operand]) -> Iterator[Working]:
     for index, other in enumerate(operands):
         for one in operands[:index]:
             if _go_together(one, other):
-                yield abs(one.value) - abs(other.value), "the difference of {} and {}", (one, other)
+                yield abs(one.value) - abs(other.value), _DIFFERENCE, (one, other)
                 yield abs(one.value) + abs(other.value), "{} + {}", (one, other)
 
 
@@ -54,7 +65,7 @@ def _go_together(one: Operand, other: Operand) -> bool:
     return "money" not in (one.dimension, other.dimension) or may_be_money(bare)
 
 
-def sums(operands: list[Operand]) -> Iterator[Working]:
+def sums(operands: list[Operand]) -> Iterator[tuple[float, str, tuple[Operand, ...]]]:
     for size in range(3, len(operands) + 1):
         for used in combinations(operands, size):
             yield sum(abs(operand.value) for operand in used), " + ".join(["{}"] * size), used
@@ -100,15 +111,15 @@ def ratios(operands: list[Operand]) -> Iterator[Working]:
     operands = distinct(operands)
     for one in operands:
         if 0 < one.value < (100 if one.dimension == "percent" else 1):
-            yield 100 - one.value * (1 if one.dimension else 100), "what is left beside {}", (one,)
+            yield 100 - one.value * (1 if one.dimension else 100), _REST, (one,)
     for one, other in [*pairwise(operands), *combinations(operands, 2)]:
         if one.dimension == other.dimension or None in (one.dimension, other.dimension):
             for part, whole in ((one, other), (other, one)):
-                yield part.value / whole.value * 100, "{} as a share of {}", (part, whole)
-                yield (part.value / whole.value - 1) * 100, "the change from {1} to {0}", (part, whole)
+                yield part.value / whole.value * 100, _SHARE, (part, whole)
+                yield (part.value / whole.value - 1) * 100, _CHANGE, (part, whole)
 
 
 def parts_of(parts: list[Operand], wholes: list[Operand]) -> Iterator[Working]:
     for part, whole in product(parts, wholes):
         if whole.value and part.facts[0] in whole.facts:
-            yield part.value / whole.value * 100, "{} as a share of {}", (part, whole)
+            yield part.value / whole.value * 100, _SHARE, (part, whole)

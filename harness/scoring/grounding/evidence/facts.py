@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Literal
 
+from harness.messages import Msg, msg
 from harness.results.findings import Source
 from harness.scoring.grounding import lexicon, units
 from harness.scoring.grounding.lexicon import key_words, stem
@@ -114,12 +115,18 @@ class Fact:
     def source(self) -> Source:
         return Source(self.event, self.spelt_path(), self.text[:120])
 
-    def where(self) -> str:
+    def where(self) -> Msg:
         """As a clause: "price is 12", or, for a value out of prose, 'a text has "12"'."""
-        return f"{path} is {self.text[:60]}" if (path := self._field()) else f'a text has "{self.text[:60]}"'
+        if field := self._field():
+            return msg("{field} is {text}", field=field, text=self.text[:60])
+        return msg('a text has "{text}"', text=self.text[:60])
 
-    def brief(self) -> str:
-        return f"{self.text[:60]}, in {path}" if (path := self._field()) else f'"{self.text[:60]}"'
+    def as_nearest_to(self, finding: str) -> Msg:
+        if field := self._field():
+            return msg(
+                "{finding}; the nearest is {text}, in {field}", finding=finding, text=self.text[:60], field=field
+            )
+        return msg('{finding}; the nearest is "{text}"', finding=finding, text=self.text[:60])
 
     def _field(self) -> str:
         path = self.spelt_path()

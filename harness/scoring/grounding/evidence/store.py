@@ -6,6 +6,7 @@ from collections import defaultdict
 from datetime import date
 from operator import attrgetter
 
+from harness.messages import msg
 from harness.scoring.grounding.evidence.facts import Column, Fact, Row
 from harness.scoring.grounding.reading.mentions import narrow
 from harness.text.folding import unaccented
@@ -16,7 +17,7 @@ ROOT_CHARS = 5
 """Words that open alike for this many letters count as one: Brazil and Brazilian."""
 
 
-IN_MEDIA = "it may be in an image or a file, which cannot be read here"
+IN_MEDIA = msg("it may be in an image or a file, which cannot be read here")
 
 
 class Evidence:
