@@ -57,6 +57,13 @@ def frameworks(session):
 
 
 @nox.session
+def messages(session):
+    """Brings the Chinese catalogue up to date with the code, and lists the ids that are still to translate."""
+    session.install("-e", ".")
+    session.run("python", "scripts/catalogue.py")
+
+
+@nox.session
 def gate(session):
     """Gates this repository's own examples against a commit: nox -s gate -- origin/main."""
     session.install("-e", ".")

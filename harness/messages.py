@@ -29,6 +29,10 @@ class Msg(str):
         return self  # So that str(error) keeps it.
 
 
+class Unparsed(Msg):
+    """English that was stored with no id. It is stored again as it came, since finding the id loads the catalogue."""
+
+
 Deferred = Callable[..., Msg]
 
 
@@ -123,29 +127,36 @@ def translated(text: Any, language: str) -> Any:
 
 def to_data(text: Any) -> Any:
     """As JSON holds it."""
+    if isinstance(text, Unparsed):
+        return {"english": text[:]}
     return {"id": text.id, "args": _each(text.args, to_data)} if isinstance(text, Msg) else text
 
 
-def from_data(data: Any) -> Any:
-    """Raises ValueError for what `to_data` could not have given, since anyone may have written the file."""
+def from_data(data: Any, recognise: Callable[[str], str] = str) -> Any:
+    """Undoes `to_data`. Anyone may have written the file, so a damaged message becomes one that says so.
+
+    `recognise` is given the English that has no id: pass `stored_english.recognised` to have it translated.
+    """
     if not isinstance(data, Mapping):
         return data
     try:
-        return _read(data, _GROWTH * len(repr(data)))
+        return _read(data, _GROWTH * len(repr(data)), recognise)
     except (LookupError, TypeError, ValueError, OverflowError, RecursionError):
-        raise ValueError(msg("a message is damaged")) from None
+        return msg("(a damaged message)")
 
 
-def _read(data: Any, longest: int) -> Any:
+def _read(data: Any, longest: int, recognise: Callable[[str], str]) -> Any:
     """Holes that repeat could double the text at each level, so no part may be longer than `longest`."""
     if isinstance(data, (str, int, float)):
         return data
     if data is None:
         return float("nan")  # JSON's null for a number that it cannot hold.
+    if "id" not in data and isinstance(data["english"], str):
+        return recognise(data["english"])
     template, given = data["id"], data["args"]
     if not isinstance(template, str) or not isinstance(given, (dict, list)):
         raise TypeError
-    args = _each(given, lambda arg: _read(arg, longest))
+    args = _each(given, lambda arg: _read(arg, longest, recognise))
     if isinstance(args, list):
         size = len(template) * len(args) + sum(map(len, args))
     else:

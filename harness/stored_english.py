@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from harness.messages import HOLE, Msg, catalogue, deferred, msg
+from harness.messages import HOLE, Msg, Unparsed, catalogue, deferred, msg
 
-OURS = frozenset({"cause", "doubt", "error", "fact", "failure", "finding", "hint", "how", "problem", "reason"})
+OURS = frozenset({"cause", "doubt", "error", "fact", "failure", "finding", "hint", "how", "problem", "reason", "who"})
 _FIGURE, _WORD = re.compile(r"[-+$]?\d[\d.,/]*(?:e[-+]?\d+)?%?"), re.compile(r"[^\s:]+")
-_SHAPES = {"n": _FIGURE, "a": _FIGURE, "b": _FIGURE, "step": _FIGURE, "tool": _WORD, "word": re.compile(r"\S+")}
+_SHAPES = dict.fromkeys(("n", "a", "b", "step"), _FIGURE) | {"tool": _WORD}
+_SHAPES |= dict.fromkeys(("check", "word"), re.compile(r"\S+"))
 _QUOTE = re.compile(r'(?<!\\)"')
 _LONGEST, _DEEPEST, _MOST_TRIES = 20_000, 24, 2000
 
@@ -38,7 +39,7 @@ class _Found(NamedTuple):
     value: Any
 
 
-class _Stored(Msg):
+class _Stored(Unparsed):
     """Looks for its id when that is first asked for, so that a command in English never loads the catalogue."""
 
     def __getattr__(self, name: str) -> Any:
@@ -80,10 +81,10 @@ class _Search:
 
     def __init__(self) -> None:
         self._tries = 0
-        self._known: dict[tuple[str, bool], _Found | None] = {}
+        self._known: dict[tuple[str, str], _Found | None] = {}
 
     def best(self, text: str, kind: str, depth: int) -> _Found | None:
-        key = (text, kind == "fact")
+        key = (text, kind if kind in ("", "fact", "how") else "other")
         if key not in self._known:
             self._known[key] = None
             if text and depth < _DEEPEST:
@@ -95,11 +96,9 @@ class _Search:
             words = pattern.words
             if not (text.startswith(words[0]) and text.endswith(words[-1]) and pattern.longest in text):
                 continue
-            # "{field} is {text}" would fit most sentences, so it is only tried where a fact is due.
-            vague = pattern.weak and not words[0] and pattern.holes[0][1] not in (*OURS, *_SHAPES)
-            for size, args in (
-                self._fillings(pattern, 0, text[len(words[0]) :], depth) if kind == "fact" or not vague else ()
-            ):
+            if not _may_stand(pattern, kind):
+                continue
+            for size, args in self._fillings(pattern, 0, text[len(words[0]) :], depth):
                 if (message := deferred(pattern.id, **args)()) == text:
                     yield _Found(size + sum(map(len, words)), message)
 
@@ -130,6 +129,15 @@ class _Search:
             return _Found(0, (int if spec[-1] in ",d" else float)(part.replace(",", "")) if spec else part)
         except ValueError:
             return None
+
+
+def _may_stand(pattern: _Pattern, kind: str) -> bool:
+    """A lone word, or "{field} is {text}", may well be someone else's, so it is only tried where it is due."""
+    if not pattern.weak:
+        return True
+    if not pattern.holes:
+        return kind in ("", "how")
+    return kind == "fact" or bool(pattern.words[0]) or pattern.holes[0][1] in (*OURS, *_SHAPES)
 
 
 def _ends_inside_quotes(text: str) -> bool:

@@ -135,7 +135,7 @@ def content_reader(root: Path) -> Iterator[Callable[[str], bytes]]:
             process.stdin.flush()
             size = process.stdout.readline().rpartition(b" ")[2].strip()
             if not size.isdigit():
-                raise HarnessError(f"git does not have the object {name}. Fetch the whole repository.")
+                raise HarnessError(msg("git does not have the object {name}. Fetch the whole repository.", name=name))
             return process.stdout.read(int(size) + 1)[:-1]
 
         yield read

@@ -34,7 +34,7 @@ def show_pair(
             _show_block(screen, row.b, b, "=  ", full)
             continue
         if index == parts_at:
-            screen.line("── the two part here ──", "cyan", 2)
+            screen.line(msg("── the two part here ──"), "cyan", 2)
         for block, result, mark in ((row.a, a, "A  "), (row.b, b, "B  ")):
             if block:
                 _show_block(screen, block, result, mark, full)

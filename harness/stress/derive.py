@@ -49,13 +49,13 @@ def derive(case: ResolvedCase, faults: Sequence[str], seed: int, side_effects: f
 def _own_state(case: ResolvedCase) -> Settings:
     """Its file's and its own as one layer, with what they delete."""
 
-    def joined(under: Settings, over: Settings) -> Settings:
+    def layered(under: Settings, over: Settings) -> Settings:
         both = {
-            k: joined(under[k], v) for k, v in over.items() if v != DELETE and type(v) is type(under.get(k)) is dict
+            k: layered(under[k], v) for k, v in over.items() if v != DELETE and type(v) is type(under.get(k)) is dict
         }
         return under | over | both
 
-    return reduce(joined, (layer.value for layer in case.states if layer), {})
+    return reduce(layered, (layer.value for layer in case.states if layer), {})
 
 
 def _case(case: ResolvedCase, tool: str, variation: Variation, quoted: str) -> Settings:

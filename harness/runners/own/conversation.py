@@ -29,13 +29,6 @@ class Signal(NamedTuple):
     exit_code: int | None = None
 
 
-def _bad_entry(data: object) -> HarnessError:
-    try:
-        return HarnessError(from_data(data))
-    except ValueError:  # Any program may print that key.
-        return HarnessError(data)
-
-
 class Conversation:
     """With one process, for one trial or several. Its output, its exit and a trial's end arrive on one queue.
 
@@ -129,7 +122,7 @@ class Conversation:
             if signal.line is not None:
                 value = jsontext.as_value(signal.line)
                 if isinstance(value, dict) and "bad_entry" in value:
-                    raise _bad_entry(value["bad_entry"])
+                    raise HarnessError(from_data(value["bad_entry"]))
                 if isinstance(value, dict) and "answer" in value:
                     if "state" in value:
                         self._endpoint.report_state(value["state"])

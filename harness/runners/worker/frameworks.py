@@ -11,10 +11,11 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+from harness.messages import msg
 from harness.runners.worker import link
 from harness.runners.worker.stand_ins import as_async, as_text, mock_of, redirect, wrapped
 
-COMMAND_CAVEAT = "the real tool returns a LangGraph Command, and a mock cannot make its update to the state"
+COMMAND_CAVEAT = msg("the real tool returns a LangGraph Command, and a mock cannot make its update to the state")
 _swapped: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
 
 
