@@ -8,12 +8,11 @@ or Beta(0.5, 0.7) (noisy), and when it fails, it fails a set of scores of its ow
 
 import argparse
 import random
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 
-from harness.comparing import confirmation
 from harness.comparing.comparison import Comparison
-from harness.comparing.gate import Terms, decide
-from harness.project.config import GateSettings
+from harness.comparing.gate import Terms, decide, open_inquiry
 from harness.results.findings import SCORES
 from harness.results.result import Result
 from harness.results.run import Run
@@ -88,14 +87,16 @@ ROWS = [
 ]
 
 
+def simulated_trial(case, trial, rate, weak_scores, chance):
+    passed = chance.random() < rate
+    scores = {name: passed or name not in weak_scores[case] for name in SCORES}
+    return Result("simulated", "v", str(case), trial, "passed" if passed else "failed", scores=scores)
+
+
 def simulated_run(rates, weak_scores, trials, chance):
-    results = []
-    for case, rate in enumerate(rates):
-        for trial in range(trials):
-            passed = chance.random() < rate
-            scores = {name: passed or name not in weak_scores[case] for name in SCORES}
-            results.append(Result("simulated", "v", str(case), trial, "passed" if passed else "failed", scores=scores))
-    return Run(results)
+    return Run(
+        [simulated_trial(case, n, rate, weak_scores, chance) for case, rate in enumerate(rates) for n in range(trials)]
+    )
 
 
 def one_verdict(change, suite, cases, trials, confirm, chance):
@@ -103,17 +104,14 @@ def one_verdict(change, suite, cases, trials, confirm, chance):
     after = change(before, chance)
     weak_scores = [chance.sample(SCORES, chance.randint(1, 3)) for _ in range(cases)]
     comparison = Comparison(*(simulated_run(rates, weak_scores, trials, chance) for rates in (before, after)), "A", "B")
-    terms = Terms(GateSettings())
-    fresh = {pair.case: [] for pair in comparison.pairs if pair.change == "broke"} if confirm else {}
-    suspect, runs = confirmation.suspects(comparison.pairs, terms.settings) if confirm else set(), 0
-    while True:
-        terms.confirmation = confirmation.settle(fresh, suspect, terms.settings)
-        due = terms.confirmation.waiting[: cases - runs // 2]
-        if not due:
-            return decide(comparison, terms).verdict, runs
-        for case in due:
-            fresh[case].append(tuple(chance.random() < rates[int(case)] for rates in (before, after)))
+    terms, runs = Terms(repeats=defaultdict(list)), 0
+    inquiry = confirm and open_inquiry(comparison, terms)[1]
+    while confirm and (due := inquiry.waiting(terms.repeats)[: cases - runs // 2]):
+        for case in map(int, due):
+            sides = (simulated_trial(case, 0, rates[case], weak_scores, chance) for rates in (before, after))
+            terms.repeats[str(case)].append(tuple(sides))
         runs += 2 * len(due)
+    return decide(comparison, terms).verdict, runs
 
 
 def simulate(row, runs, seed):

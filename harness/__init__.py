@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from harness.api.run import run
     from harness.api.score import score
     from harness.comparing.comparison import Comparison
-    from harness.comparing.gate import GateResult
+    from harness.comparing.decision import GateResult
     from harness.errors import HarnessError
     from harness.replay.vcr_format import make_vcr
     from harness.results.findings import Finding
@@ -45,7 +45,7 @@ _HOMES = {
     "api.find_fabrications": "find_fabrications",
     "api.score": "score",
     "comparing.comparison": "Comparison",
-    "comparing.gate": "GateResult",
+    "comparing.decision": "GateResult",
     "errors": "HarnessError",
     "replay.vcr_format": "make_vcr",
     "results.findings": "Finding",

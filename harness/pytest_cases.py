@@ -11,7 +11,8 @@ import pytest
 
 from harness.errors import HarnessError
 from harness.evaluation.assembly import assemble
-from harness.evaluation.evaluator import Evaluator
+from harness.evaluation.evaluating import evaluate
+from harness.evaluation.obtaining import Obtainer
 from harness.evaluation.options import Options
 from harness.evaluation.plan import no_cases
 from harness.project.agents import Agent, Project
@@ -48,7 +49,7 @@ class CasePlugin:
         self._config = config
         self._projects: dict[Path, Project] = {}
         self._cleanup = ExitStack()
-        self.evaluator = self._cleanup.enter_context(Evaluator(Options(config.getoption("harness_record"))))
+        self.obtainer = self._cleanup.enter_context(Obtainer(Options(config.getoption("harness_record"))))
         self._checked: list[bool] = []
         self._warnings: list[str] = []
         self._parts: list[tuple[list[Any], Run]] = []
@@ -192,9 +193,9 @@ class CaseItem(pytest.Item):
         return (found for found in marks if name not in self.tag_marks or found[1].args or found[1].kwargs)
 
     def runtest(self) -> None:
-        evaluator = self.plugin.evaluator
+        obtainer = self.plugin.obtainer
         trials = [Trial(self.variant, self.case, number) for number in range(self.variant.settings.trials or 1)]
-        self.run = assemble(evaluator, [self.variant], trials, list(map(evaluator.evaluate, trials)))
+        self.run = assemble(obtainer, [self.variant], trials, [evaluate(obtainer, trial) for trial in trials])
         if any(result.incomplete for result in self.run.results):
             raise CaseIncompleteError(self._account(self.run))
         if failed := [result for result in self.run.results if result.status == "failed"]:

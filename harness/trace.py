@@ -148,15 +148,6 @@ class Message(_Placed):
     text: str = ""
 
 
-# Format 1 has the one key "data" for whichever of these a guard decided.
-GUARD_DETAILS = {
-    "top_tools": "offered",
-    "max_history_messages": "dropped",
-    "max_retries": "instead",
-    "max_result_chars": "kept_chars",
-}
-
-
 @dataclass(kw_only=True)
 class GuardAct(_Placed):
     """A guard's decision. `point` names the moment in the loop, so that a replay can repeat it.
@@ -173,13 +164,6 @@ class GuardAct(_Placed):
     dropped: list[list[int]] | None = None
     instead: str | None = None
     kept_chars: int | None = None
-    data: Any = None  # Only for files: see GUARD_DETAILS.
-
-    def __post_init__(self) -> None:
-        if self.data is None:
-            self.data = next(filter(None, (getattr(self, name) for name in GUARD_DETAILS.values())), None)
-        elif self.guard in GUARD_DETAILS:
-            setattr(self, GUARD_DETAILS[self.guard], self.data)
 
 
 @dataclass(kw_only=True)
@@ -302,6 +286,23 @@ def event_from(stored: dict[str, Any]) -> Event:
     if kind := EVENT_TYPES.get(stored["type"]):
         return build(kind, stored)
     return build(UnknownEvent, {**stored, "type": "unknown", "stored_type": stored["type"]})
+
+
+_GUARD_DETAILS = {
+    "top_tools": "offered",
+    "max_history_messages": "dropped",
+    "max_retries": "instead",
+    "max_result_chars": "kept_chars",
+}
+
+
+def upgraded_event(stored: dict[str, Any]) -> dict[str, Any]:
+    """Earlier releases kept what a guard decided as "data", and took a simulated user's every yes to confirm "*"."""
+    if stored["type"] == "guard" and "data" in stored and (key := _GUARD_DETAILS.get(stored.get("guard", ""))):
+        return {**stored, key: stored["data"]}
+    if stored["type"] == "user_call" and stored.get("confirms") == ["*"]:
+        return {**stored, "confirms": None}
+    return stored
 
 
 def build(kind: type[T], data: dict[str, Any]) -> T:

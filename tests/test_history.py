@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from harness.history import reading
 from helpers import cities, commit, git, read, weather_case, write
 from own_code import own
 from scripted import weather_model
 
 import harness
-from harness.evaluation.evaluator import Evaluator
 
 
 def saved(project, prompt=None, record="missing"):
@@ -137,8 +137,8 @@ def test_a_recording_is_scored_once(project, commits, cli, monkeypatch):
     for number in range(3):
         write(project.agent / "notes.md", str(number))
         commit()
-    scored, evaluate = [], Evaluator.evaluate
-    monkeypatch.setattr(Evaluator, "evaluate", lambda *given: scored.append(1) or evaluate(*given))
+    scored, evaluate = [], reading.evaluate
+    monkeypatch.setattr(reading, "evaluate", lambda *given: scored.append(1) or evaluate(*given))
     assert (len(history(cli)[0]["commits"]), len(scored)) == (7, 8)
 
 

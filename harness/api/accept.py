@@ -7,19 +7,20 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from harness.api.run import run
-from harness.comparing.accounting import revisions
-from harness.comparing.gate import mean_per_case
+from harness.comparing.limits import mean_per_case
 from harness.comparing.pairing import errors_in
 from harness.comparing.values import Scale, mean_of, value_of
 from harness.errors import HarnessError, suggest
-from harness.evaluation.evaluator import Evaluator
+from harness.evaluation.obtaining import Obtainer
+from harness.evaluation.pool import evaluate_all
 from harness.files.writing import safe_name
 from harness.importing.git import once_mentioned
+from harness.messages import msg
 from harness.project.agents import Agent, Project
-from harness.project.waivers import AcceptedFinding, Waiver, add_waivers
-from harness.results.findings import SIMILARITY, Finding, beyond
+from harness.project.waivers import AcceptedFinding, Waiver, add_waivers, excuse, ledgers_of
 from harness.results.result import MetricName, Result
 from harness.runners.trial import Trial
+from harness.shell import command
 
 # Room for the noise of the next recording, but not for a second rise.
 _BUDGET_HEADROOM = 1.05
@@ -32,12 +33,13 @@ def accept(
     label: str | None,
     removed: bool,
     values: Sequence[str] = (),
+    checks: Sequence[str] = (),
 ) -> list[tuple[Path, Waiver]]:
     """Write waivers. `label` is an agent, or a variant if they are to hold for that one only."""
     if not reason.strip(" …"):
         raise HarnessError("--reason must say why: reviewers will read it")
-    if not (cases or budgets or values):
-        raise HarnessError("name a case to accept, a budget with --budget, or a graded score with --value")
+    if not (cases or budgets or values or checks):
+        raise HarnessError(msg("name a case to accept, or use --check, --budget or --value"))
     project = Project.find()
     agent, _, variant = (label or "").partition("@")
     if agent and not (removed and agent not in project.agent_names and agent.replace("-", "_").isidentifier()):
@@ -72,7 +74,12 @@ def accept(
     for name in values:
         owner = _only([n for n in names if name in project.agent(n).config.scorers] or names, f"the score {name}")
         planned.append((owner, _for_value(project.agent(owner), variant, name, reason)))
-    return [(add_waivers(project.root / "agents" / owner, [waiver]), waiver) for owner, waiver in planned]
+    for check in checks:
+        owner = _only(names, msg("the check {name}", name=check))
+        planned.append((owner, _for_check(project.agent(owner), variant, check, reason)))
+    by_owner = {owner: [waiver for name, waiver in planned if name == owner] for owner, _ in planned}
+    paths = {owner: add_waivers(project.root / "agents" / owner, waivers) for owner, waivers in by_owner.items()}
+    return [(paths[owner], waiver) for owner, waiver in planned]
 
 
 def _for_value(agent: Agent, only: str, name: str, reason: str) -> Waiver:
@@ -80,47 +87,73 @@ def _for_value(agent: Agent, only: str, name: str, reason: str) -> Waiver:
     waiver, today = Waiver(kind="value", name=name, reason=reason, variant=only or None), run(f"{agent.name}@{only}")
     found = mean_of([value_of(trials, name) for trials in today.by_case().values()])
     if found["mean"] is None:
-        if name not in agent.config.scorers and (name == SIMILARITY or once_mentioned(agent.folder, name)):
-            return waiver  # It was dropped, and only the base's settings still ask for it.
-        raise HarnessError(f'{agent.name} has no value of "{name}" to accept.{suggest(name, agent.config.scorers)}')
+        raise HarnessError(
+            msg(
+                '{agent} has no value of "{name}" to accept.{hint}',
+                agent=agent.name,
+                name=name,
+                hint=suggest(name, agent.config.scorers),
+            )
+        )
     low, high = found["interval"] or (found["mean"], found["mean"])
     if Scale.of(name, *today.variants.values()).lower_is_better:
         return waiver.model_copy(update={"up_to": math.ceil(high * 1e4 + 0.5) / 1e4})
     return waiver.model_copy(update={"down_to": math.floor(low * 1e4 - 0.5) / 1e4})
 
 
+def _for_check(agent: Agent, only: str, check: str, reason: str) -> Waiver:
+    """A check that is still asked for is accepted as today's recordings show it."""
+    results = _recorded(agent, only or agent.default, [case.id for case in agent.cases])
+    asking = [result for result in results if any(outcome.name == check for outcome in result.outcomes)]
+    ledgers = sorted(ledgers_of(asking or results))
+    return Waiver(kind="check", name=check, reason=reason, variant=only or None, ledgers=ledgers)
+
+
 def _for_case(agent: Agent, only: str, case: str, reason: str) -> list[Waiver]:
     """What the case shows today, in every variant that has a recording of it, or in the `only` one."""
     default = only or (agent.config.default or agent.variant_names[0])
-    shown = {name: _recorded(agent, name, case) for name in ([only] if only else agent.variant_names)}
-    if not any(shown.values()):  # Then it covers what the case shows at the base.
-        return [Waiver(kind="failure", name=case, reason=reason, variant=only or None)]
+    shown = {name: _recorded(agent, name, [case]) for name in ([only] if only else agent.variant_names)}
+    if not any(shown.values()):
+        record = command("run", f"{agent.name}@{default}", "--record", "missing", cases=[case])
+        raise HarnessError(
+            msg(
+                "{case} has no result, so there is nothing to accept. Record it first: {command}",
+                case=case,
+                command=record,
+            )
+        )
     errors = {name: errors_in(results) for name, results in shown.items()}
     main = default if errors.get(default) else next((name for name in reversed(errors) if errors[name]), default)
     results = [result for results in shown.values() for result in results]
-    recordings = sorted({*revisions(results), *(digest for result in results for digest in result.edited)})
+    seen = Waiver(kind="edit", name=case, reason=reason, variant=only or None, ledgers=sorted(ledgers_of(results)))
+    seen.recordings = sorted({digest for result in results for digest in result.edited}) or None
     if not errors[main]:
-        return [Waiver(kind="edit", name=case, reason=reason, recordings=recordings)]
-    failure = Waiver(kind="failure", name=case, reason=reason)
-    waivers = [{"variant": only or None, "findings": _listed(errors[main]), "recordings": recordings}]
+        return [seen]
+    waivers = [seen.model_copy(update={"kind": "failure", "findings": _listed(shown[main])})]
     # What only some other variant does is accepted for that variant alone.
-    waivers += [
-        {"variant": name, "findings": _listed(found)} for name, found in errors.items() if beyond(found, errors[main])
-    ]
-    return [failure.model_copy(update=fields) for fields in waivers]
+    for name in [name for name in shown if any(r.errors and not excuse(waivers, r) for r in shown[name])]:
+        waivers.append(Waiver(kind="failure", name=case, reason=reason, variant=name, findings=_listed(shown[name])))
+    return waivers
 
 
-def _recorded(agent: Agent, name: str, case: str) -> list[Result]:
+def _recorded(agent: Agent, name: str, cases: list[str]) -> list[Result]:
     """Every trial that has a usable cassette, however many `trials` are set."""
-    resolved, variant = next(known for known in agent.cases if known.id == case), agent.variant(name)
-    trials = takewhile(lambda trial: os.path.exists(trial.path), (Trial(variant, resolved, n) for n in count()))
-    with Evaluator() as evaluator:
-        return [result for result in map(evaluator.evaluate, trials) if not result.incomplete]
+    variant, trials = agent.variant(name), list[Trial]()
+    for case in (case for case in agent.cases if case.id in cases):
+        trials += takewhile(lambda trial: os.path.exists(trial.path), (Trial(variant, case, n) for n in count()))
+    with Obtainer() as obtainer:
+        return [result for result in evaluate_all(obtainer, trials) if not result.incomplete]
 
 
-def _listed(findings: list[Finding]) -> list[AcceptedFinding]:
-    distinct = dict.fromkeys((finding.score, finding.kind, finding.tool, finding.about) for finding in findings)
-    return [AcceptedFinding(score=score, kind=kind, tool=tool, about=about) for score, kind, tool, about in distinct]
+def _listed(results: list[Result]) -> list[AcceptedFinding]:
+    """Each distinct finding, with room around the worst size that it has."""
+    found: dict[object, AcceptedFinding] = {}
+    sized = ((f, o) for r in results for f in r.errors for o in r.outcomes if o.name == f.check)
+    for finding, outcome in sorted(sized, key=lambda item: item[1].miss):
+        named = {key: getattr(finding, key) for key in ("score", "kind", "check", "tool", "about")}
+        low, high = (bound and float(f"{bound:.4g}") for bound in outcome.bounds())
+        found[*named.values(), low is None] = AcceptedFinding(**named, down_to=low, up_to=high)
+    return list(found.values())
 
 
 def _owner(project: Project, names: list[str], case: str, removed: bool) -> tuple[str, bool]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from harness.blame.findings import Blame, causes_in
@@ -12,19 +11,17 @@ from harness.blame.mixes import Mixer
 from harness.blame.runs import Flipped, Runs
 from harness.blame.search import search
 from harness.comparing.comparison import Comparison
-from harness.comparing.gate import new_harms
 from harness.errors import HarnessError
 from harness.evaluation.baseline import against_commit
-from harness.evaluation.evaluator import Evaluator
+from harness.evaluation.obtaining import Obtainer
 from harness.evaluation.options import Options, Request
 from harness.evaluation.sides import Side, comparisons_of, matched
+from harness.files.local import local_folder
 from harness.files.reading import shown
 from harness.files.writing import copy_missing, write_atomic
 from harness.project.variants import Variant
 from harness.replay.cassette import BLAME_FOLDER
 from harness.replay.side_calls import SHARED_FOLDER
-from harness.results.findings import Finding
-from harness.results.result import Result
 from harness.shell import command
 
 _RUNS_A_CASE, _LEAST_BUDGET = 40, 150
@@ -78,14 +75,14 @@ def blame(
         found.reasons = dict.fromkeys(broken | fixed, "the prompt, tools and settings are the same on both sides")
     if dry_run or not mixer.edits or not broken | fixed:
         return found, new.variant
-    write_atomic(new.variant.root / ".harness/.gitignore", "*\n")
+    local_folder(new.variant.root)
     copy_missing(home / SHARED_FOLDER, scratch / SHARED_FOLDER)
     copy_missing(home / BLAME_FOLDER, scratch)
     cases = {case.id: (case, flipped) for case in new.agent.cases if (flipped := (broken | fixed).get(case.id))}
-    with Evaluator(replace(request.options, record="missing", progress=None)) as evaluator:
-        runs = Runs(mixer, cases, evaluator, budget, request.options.progress)
+    with Obtainer(replace(request.options, record="missing", progress=None)) as obtainer:
+        runs = Runs(mixer, cases, obtainer, budget, request.options.progress)
         outcomes = [search(list(group), len(mixer.edits), runs, new.variant.config.gate) for group in (broken, fixed)]
-        spending = evaluator.policy.spending
+        spending = obtainer.spending
     found.causes, found.fixes = (causes_in(outcome, mixer.edits) for outcome in outcomes)
     found.reasons, found.runs, found.incomplete = (
         outcomes[0].unexplained | outcomes[1].unexplained,
@@ -123,18 +120,13 @@ def _sides(sources: Sequence[str], base: str | None, request: Request) -> Iterat
 def _flips(comparison: Comparison) -> tuple[dict[str, Flipped], dict[str, Flipped]]:
     """The broken cases and the fixed. One that failed already counts as broken if it has a new side effect."""
     broken: dict[str, Flipped] = {}
-    harms = new_harms(comparison.compared, comparison)
     for pair in sorted(comparison.compared, key=lambda pair: not pair.critical):
         if pair.change == "broke":
             broken[pair.case] = lambda result: result.status == "failed"
-        elif pair.case in harms:
-            broken[pair.case] = partial(_shows, harms[pair.case][0])
+        elif harm := next((loss for loss in comparison.losses[pair.case] if loss.harms), None):
+            broken[pair.case] = harm.recurs
     fixed = (case for case in comparison.fixed if case not in broken)
     return broken, dict.fromkeys(fixed, lambda result: result.status == "passed")
-
-
-def _shows(harm: Finding, result: Result) -> bool:
-    return any((finding.kind, finding.tool) == (harm.kind, harm.tool) for finding in result.errors)
 
 
 def _free_path(variant: Variant, name: str) -> Path:

@@ -9,7 +9,7 @@ from harness.evaluation.options import Options, Request
 from harness.evaluation.sides import Side, Source, comparisons_of, is_file, matched, sides_of
 from harness.project.agents import Project
 from harness.project.selection import Selection
-from harness.scoring.functions import ScoreFunction
+from harness.scoring.standard import ScoreFunction
 
 
 def compare_all(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from harness.comparing.gate import GateResult
+from harness.comparing.decision import GateResult
 from harness.evaluation.deciding import decide_all
 from harness.evaluation.options import Request
 from harness.evaluation.plan import plan

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from harness.api.history import note_flaky_breaks
-from harness.comparing.gate import GateResult
+from harness.comparing.decision import GateResult
 from harness.errors import HarnessError
 from harness.evaluation.baseline import against_commit
 from harness.evaluation.deciding import Confirm, decide_all
@@ -12,7 +12,7 @@ from harness.evaluation.options import Options, Request
 from harness.evaluation.sides import Side, Source, matched
 from harness.project.agents import Project
 from harness.project.selection import Selection
-from harness.scoring.functions import ScoreFunction
+from harness.scoring.standard import ScoreFunction
 from harness.shell import command
 
 

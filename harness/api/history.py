@@ -2,7 +2,7 @@
 
 import contextlib
 
-from harness.comparing.gate import GateResult
+from harness.comparing.decision import GateResult
 from harness.errors import HarnessError
 from harness.history.reading import timeline_of
 from harness.history.timeline import Timeline

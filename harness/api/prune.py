@@ -11,7 +11,6 @@ from harness.replay import bundles
 from harness.replay.cassette import BLAME_FOLDER, Cassette
 from harness.replay.exchange import IncompleteError
 from harness.replay.side_calls import AT_IMPORT, SHARED_FOLDER
-from harness.runners.registry import new_runner
 from harness.runners.trial import Trial
 from harness.stress.faults import origin_of
 from harness.trace import SideCall
@@ -67,9 +66,7 @@ def _why_useless(path: Path, folder: Path, agent: Agent | None, living: set[str]
     if "head" in cassette.made_from:
         trial = Trial(agent.variant(variant), next(s for s in agent.cases if s.id == case))
         try:
-            if cassette.made_from["head"] != trial.digest(
-                new_runner(trial.variant.settings.runner).code_digest(trial.load)
-            ):
+            if cassette.made_from["head"] != trial.digest(trial.load):
                 return f"the {'preference' if path.parent.name == 'prefer' else 'confirmation'} has expired"
         except IncompleteError:
             return None

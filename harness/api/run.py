@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from harness.errors import HarnessError
-from harness.evaluation.options import RECORD_MODES, Options, Progress
+from harness.evaluation.options import Options, Progress, asked_mode
 from harness.evaluation.plan import plan
 from harness.project.agents import Project
 from harness.project.selection import Selection
 from harness.results.run import Run
-from harness.scoring.functions import ScoreFunction
+from harness.scoring.standard import ScoreFunction
 
 
 def run(
@@ -28,7 +27,5 @@ def run(
 
     `record` is "none", which never calls a provider, "missing" or "all". `scorers` adds scores of your own, by name.
     """
-    if record not in RECORD_MODES:
-        raise HarnessError(f"record must be one of {', '.join(RECORD_MODES)}, not {record!r}")
-    planned = plan(Project.find(root), variants, Selection(cases, tags), trials)
-    return planned.run(Options(record, concurrency, max_cost_usd, progress, scorers))
+    options = Options(asked_mode(record), concurrency, max_cost_usd, progress, scorers)
+    return plan(Project.find(root), variants, Selection(cases, tags), trials).run(options)

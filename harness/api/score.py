@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from harness.errors import HarnessError, suggest
-from harness.evaluation.logs import LogScorer, judging_agent
-from harness.evaluation.options import Options, RecordMode
+from harness.evaluation.logs import judging_agent, score_logs
+from harness.evaluation.options import Options, RecordMode, asked_mode
 from harness.importing.logs import read_logs
 from harness.project.validation import plain
 from harness.results.result import LOGS, Result
 from harness.results.run import Run
-from harness.scoring.functions import ScoreFunction
 from harness.scoring.registry import score_labels
+from harness.scoring.standard import ScoreFunction
 from harness.trace import System
 
 
@@ -31,9 +31,9 @@ def score(
             raise HarnessError(f'unknown score "{name}".{suggest(name, score_labels())}')
     name = Path(logs[0]).stem if len(logs) == 1 else "logs"
     run, conversations = Run(cases={LOGS: {}}), read_logs(logs)
-    options = Options(record, concurrency, max_cost_usd, scorers=scorers)
+    options = Options(asked_mode(record), concurrency, max_cost_usd, scorers=scorers)
     lender = judging_agent(agent, options)
-    cards = LogScorer(lender, bool(agent), only, options).score_all(conversations)
+    cards = score_logs(conversations, lender, bool(agent), only, options)
     for item, card in zip(conversations, cards, strict=True):
         run.results.append(
             Result(LOGS, name, item.id, item.trial or 0, tags=item.tags, metadata=item.metadata, **vars(card))

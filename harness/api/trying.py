@@ -8,10 +8,10 @@ from harness.comparing.comparison import Comparison
 from harness.errors import HarnessError
 from harness.evaluation import last_run
 from harness.evaluation.baseline import against_commit
-from harness.evaluation.judging import judge_path
 from harness.evaluation.options import Options, Request
 from harness.evaluation.plan import Plan, plan
 from harness.evaluation.sides import Side, comparisons_of, sides_of
+from harness.files.local import local_folder
 from harness.files.reading import read_bytes
 from harness.files.writing import copy_missing, write_atomic
 from harness.project.agents import Project
@@ -43,7 +43,7 @@ def try_variant(label: str | None, request: Request, *, keep: bool) -> Tried:
     variant = replace(
         planned.variants[0], cassettes=project.root / ".harness/tried" / home.parent.parent.name / home.name
     )
-    write_atomic(project.root / ".harness/.gitignore", "*\n")
+    local_folder(project.root)
     copy_missing(home.parent / SHARED_FOLDER, variant.cassettes.parent / SHARED_FOLDER)
     trials = [Trial(variant, trial.case, trial.number) for trial in planned.trials]
     run = replace(planned, variants=[variant], trials=trials).run(replace(request.options, record="missing"))
@@ -51,7 +51,7 @@ def try_variant(label: str | None, request: Request, *, keep: bool) -> Tried:
     chosen = Request(project.root, Selection([trial.case.id for trial in trials]), options=Options(reuse=True))
     tried = Tried(run, _against_the_usual(new, chosen))
     for trial, own, result in zip(trials, planned.trials, run.results, strict=True) if keep else ():
-        for source, target in ((trial.path, own.path), (judge_path(trial), judge_path(own))):
+        for source, target in ((trial.path, own.path), (trial.judge_path, own.judge_path)):
             if not result.incomplete and Path(source).is_file():
                 write_atomic(target, [read_bytes(source)])
         tried.kept += not result.incomplete

@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.blame.mixes import Mixer
 from harness.blame.search import Stopped, Unrunnable, members
 from harness.errors import HarnessError
-from harness.evaluation.evaluator import Evaluator
+from harness.evaluation.obtaining import Obtainer
 from harness.evaluation.options import Progress
 from harness.evaluation.pool import evaluate_all
 from harness.project.resolved import ResolvedCase
@@ -26,14 +26,14 @@ class Runs:
         self,
         mixer: Mixer,
         cases: dict[str, tuple[ResolvedCase, Flipped]],
-        evaluator: Evaluator,
+        obtainer: Obtainer,
         budget: int,
         progress: Progress | None,
     ) -> None:
-        self._mixer, self._cases, self._evaluator, self._budget, self._progress = (
+        self._mixer, self._cases, self._obtainer, self._budget, self._progress = (
             mixer,
             cases,
-            evaluator,
+            obtainer,
             budget,
             progress,
         )
@@ -48,14 +48,16 @@ class Runs:
             raise Stopped(f"the budget of {self._budget} runs was spent. A higher --budget goes on from here")
         self.made += len(wanted)
         results, spending = (
-            evaluate_all(self._evaluator, [self._trial(*each) for each in wanted]),
-            self._evaluator.policy.spending,
+            evaluate_all(self._obtainer, [self._trial(*each) for each in wanted]),
+            self._obtainer.spending,
         )
         if self._progress:
             self._progress(self.made, self._budget, None if spending.unpriced_calls else spending.spent_usd)
         for result in (result for result in results if not result.scored):
             self.failed = True
-            raise Stopped(spending.halted) if spending.halted else Unrunnable(f"a mix could not be run: {result.cause}")
+            raise (
+                Stopped(spending.halted) if spending.halted else Unrunnable(f"a mix could not be run: {result.reason}")
+            )
         return [self._cases[result.case][1](result) for result in results]
 
     def _trial(self, case: str, mix: int) -> Trial:

@@ -76,7 +76,7 @@ def _confirmed(
     """Repeats both sides by the gate's rule, until it confirms a break. The clearest cases come first."""
     rounds: dict[str, list[Round]] = {case: [] for case in seen}
     while True:
-        found = settle(rounds, set(rounds), settings)
+        found = settle(rounds, set(rounds), settings.alpha, settings.confirm_trials)
         due = [case for case in rounds if case in found.waiting or len(rounds[case]) < _LEAST_ROUNDS]
         if found.fell or not due:
             break

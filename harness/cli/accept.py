@@ -1,11 +1,14 @@
 """Waive an intended break, edit, removed case or budget, in agents/NAME/waivers.json. Commit that file."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 
 from harness.api.accept import accept
 from harness.cli import options
-from harness.comparing.gate import BUDGETS
+from harness.comparing.limits import BUDGETS
 from harness.files.reading import shown
+from harness.messages import joined, msg
+from harness.project.waivers import AcceptedFinding, Waiver
 from harness.reporting.screen import Screen
 
 
@@ -18,18 +21,32 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--value", action="append", default=[], metavar="NAME", help="accept today's mean of this graded score"
     )
+    parser.add_argument(
+        "--check",
+        action="append",
+        default=[],
+        type=options.words,
+        metavar="NAME",
+        help="accept that this check is dropped or edited, in every case",
+    )
     parser.add_argument("--removed", action="store_true", help="the cases were removed on purpose")
     parser.add_argument("--agent", metavar="NAME", help="whose they are; agent@variant waives for that variant only")
 
 
 def execute(args: Namespace) -> int:
-    for path, waiver in accept(args.cases, args.budget, args.reason, args.agent, args.removed, args.value):
-        limit = "" if waiver.up_to is None else f" up to {waiver.up_to:g}"
-        limit += "" if waiver.down_to is None else f" down to {waiver.down_to:g}"
-        only = f" in {waiver.variant}" if waiver.variant else ""
-        Screen().line(f"Accepted {waiver.name} ({waiver.kind}{limit}{only}) in {shown(path)}")
+    for path, waiver in accept(args.cases, args.budget, args.reason, args.agent, args.removed, args.value, args.check):
+        terms = [waiver.kind, *_bounds(waiver), *[msg("in {name}", name=waiver.variant)] * bool(waiver.variant)]
+        Screen().line(
+            msg("Accepted {name} ({terms}) in {path}", name=waiver.name, terms=joined(" ", terms), path=shown(path))
+        )
         for found in waiver.findings or ():
-            Screen().line(": ".join(filter(None, [found.score, found.kind, found.tool, found.about])), "dim", 2)
-        if waiver.kind == "failure" and waiver.findings is None:
-            Screen().line("It has no recording, so the gate will accept only what it showed at the base.", "yellow", 2)
+            named = dict.fromkeys(filter(None, [found.score, found.kind, found.tool, found.about]))
+            Screen().line(joined(" ", [": ".join(named), *_bounds(found)]), "dim", 2)
     return 0
+
+
+def _bounds(accepted: Waiver | AcceptedFinding) -> Iterator[str]:
+    if accepted.up_to is not None:
+        yield msg("up to {size:g}", size=accepted.up_to)
+    if accepted.down_to is not None:
+        yield msg("down to {size:g}", size=accepted.down_to)

@@ -14,7 +14,7 @@ from harness.reporting.spreadsheet import to_csv
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("source", metavar="RUN", help=options.SOURCE_HELP)
-    parser.add_argument("--out", "--csv", type=Path, metavar="FILE", help="where to write it (default: in reports/)")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="where to write it (default: in reports/)")
     options.add_selection(parser)
 
 

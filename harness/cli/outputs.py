@@ -13,7 +13,7 @@ from harness.messages import msg
 from harness.reporting.screen import Screen
 
 if TYPE_CHECKING:
-    from harness.comparing.gate import GateResult
+    from harness.comparing.decision import GateResult
     from harness.results.run import Run
 
 

@@ -10,7 +10,7 @@ from harness.reporting.screen import Screen
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--delete", "--yes", action="store_true", help="remove them")
+    parser.add_argument("--delete", action="store_true", help="remove them")
 
 
 def execute(args: Namespace) -> int:

@@ -39,7 +39,7 @@ def execute(args: Namespace) -> int:
         from harness.cli.watching import watch
 
         return watch(project.root, args)
-    labels = [variant.label for variant in project.variants(args.variants, args.model)] if args.model else args.variants
+    labels = project.labels(args.variants, args.model) if args.model else args.variants
     planned = plan(project, labels, options.selection_of(args), args.trials)
     if args.group:
         last_run.narrow_to_group(planned, project.root, args.group)

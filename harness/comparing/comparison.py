@@ -7,7 +7,8 @@ from typing import Any
 
 from harness.comparing import edits
 from harness.comparing.figures import Figures, ScoreChange, TagSlice, figures, score_change
-from harness.comparing.pairing import CHANGES, Pair, pair_cases, verdicts
+from harness.comparing.losses import Loss, losses_of
+from harness.comparing.pairing import CHANGES, Pair, Rescored, pair_cases, verdicts
 from harness.comparing.preference import Preference
 from harness.comparing.values import Scale, ValueChange, value_change
 from harness.project.config import ModelSettings
@@ -31,10 +32,31 @@ class Comparison:
     b_name: str
     notes: list[str] = field(default_factory=list)
     preference: Preference | None = None
+    rescored: dict[str, Rescored] = field(default_factory=dict)
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        return pair_cases(self.a, self.b)
+        return pair_cases(self.a, self.b, self.rescored)
+
+    @cached_property
+    def by_case(self) -> dict[str, Pair]:
+        return {pair.case: pair for pair in self.pairs}
+
+    @cached_property
+    def losses(self) -> dict[str, list[Loss]]:
+        """Each case's, before any waiver."""
+        tools = (tool for variant in (self.a_variant, self.b_variant) for tool in variant.get("tools") or ())
+        acting = {tool["name"] for tool in tools if tool.get("side_effect")}
+        return {pair.case: losses_of(pair, acting) for pair in self.pairs}
+
+    @cached_property
+    def unchecked(self) -> dict[str, list[str]]:
+        """What the new side's cases ask for and nothing checked, with those cases."""
+        found: dict[str, dict[str, None]] = defaultdict(dict)
+        for result in self.b.results:
+            for what in result.not_checked:
+                found[what][result.case] = None
+        return {what: list(cases) for what, cases in found.items()}
 
     @cached_property
     def compared(self) -> list[Pair]:
@@ -53,18 +75,20 @@ class Comparison:
 
     @cached_property
     def worsened(self) -> list[Pair]:
-        """Cases that failed already, and now fail another score too."""
-        return [pair for pair in self.pairs if pair.moved_scores(1)]
+        """Cases that pass no less often, and in which the agent has lost a check all the same."""
+        unbroken = (pair for pair in self.pairs if pair.change != "broke")
+        return [pair for pair in unbroken if any(loss.cause != "standard" for loss in self.losses[pair.case])]
 
     @cached_property
     def unsent(self) -> str | None:
         """Why this is no experiment, if the sides differ in a prompt or a model that the agent's code never sent."""
-        sent = [[{result.sent for result in side} for side in (pair.a, pair.b)] for pair in self.compared]
+        pairs = [p for p in self.pairs if p.a and p.b and not p.edited and not any(r.incomplete for r in p.a + p.b)]
+        sent = [[{result.sent for result in side} for side in (pair.a, pair.b)] for pair in pairs]
         if not sent or any(a != b or None in a for a, b in sent):
             return None
         old, new = (variant.get("prompt") for variant in (self.a_variant, self.b_variant))
         # A prompt file that was removed leaves, in its place, the prompt that was sent all along.
-        removed = self.a.labels == self.b.labels and any(s.text == new for s in self.compared[0].b[0].trace.of(System))
+        removed = self.a.labels == self.b.labels and any(s.text == new for s in pairs[0].b[0].trace.of(System))
         a, b = (variant.get("settings") or {} for variant in (self.a_variant, self.b_variant))
         changed = (name for name in ("model", *ModelSettings.model_fields) if a.get(name) != b.get(name))
         what = "prompt" if old != new and not removed else next(changed, None)
@@ -159,6 +183,7 @@ class Comparison:
             "compared": len(self.compared),
             **{str(change): self.cases(change) for change in CHANGES},
             "worsened": [pair.case for pair in self.worsened],
+            "unchecked": [{"what": what, "cases": cases} for what, cases in self.unchecked.items()],
             "fixture_missing": [p.case for p in self.pairs if p.change == "broke" and p.only_lacks_a_fixture],
             "scores": self.scores,
             "values": self.values,

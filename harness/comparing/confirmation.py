@@ -6,7 +6,7 @@ case can be dropped as soon as it looks like noise, and the error rate holds.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness.comparing import statistics
@@ -15,7 +15,7 @@ from harness.comparing.statistics import Tally, tally
 from harness.project.config import GateSettings
 
 Round = tuple[bool, bool]
-"""Whether one fresh trial passed on side A, and on side B."""
+"""Whether one fresh trial was free of the loss on side A, and on side B."""
 
 # The share of [gate] alpha. The scores' share, in gate.py, makes up the rest.
 CONFIRM_SHARE = 0.8
@@ -28,8 +28,7 @@ _CONFIRMED_AT = 20
 _NOISE_UNDER, _NOISE_UNDER_IF_SUSPECT = 0.5, 0.25
 _SPREAD_SUSPECTED_AT = 2
 _FEW_CASES = 3
-# Enough for a small suite to settle several breaks too.
-_LEAST_BUDGET = 96
+_LEAST_SIDE_EFFECT_ROUNDS, MOST_SIDE_EFFECT_ROUNDS = 16, 40
 
 
 @dataclass
@@ -43,41 +42,51 @@ class Confirmation:
     waiting: list[str] = field(default_factory=list)
 
 
-def default_budget(cases: int) -> int:
-    """As many runs as two trials of the suite."""
-    return max(2 * cases, _LEAST_BUDGET)
+def suspects(pairs: Sequence[Pair], cases: Collection[str], settings: GateSettings) -> set[str]:
+    """Those of the cases that are slower to be called noise: critical ones, or all if they are few or too many."""
+    chance = statistics.chance_of_fall([counts for pair in pairs if (counts := pair.tally())])
+    critical = {pair.case for pair in pairs if pair.critical}
+    return {case for case in cases if case in critical or len(cases) <= _FEW_CASES or chance <= settings.alpha}
 
 
-def suspects(pairs: Sequence[Pair], settings: GateSettings) -> set[str]:
-    """The broken cases that are slower to be called noise: critical ones, or all if they are few or too many."""
-    broken = [pair for pair in pairs if pair.change == "broke"]
-    chance = statistics.chance_of_fall([counts for pair in pairs if pair.compared and (counts := pair.tally())])
-    return {pair.case for pair in broken if pair.critical or len(broken) <= _FEW_CASES or chance <= settings.alpha}
-
-
-def settle(fresh: Mapping[str, Sequence[Round]], suspect: set[str], settings: GateSettings) -> Confirmation:
-    """`fresh` has the rounds so far of every broken case, even of one that has had none."""
+def _weighed(fresh: Mapping[str, Sequence[Round]], alpha: float) -> Confirmation:
+    """`fresh` has the rounds so far of every case in question, even of one that has had none."""
     trials = {case: counts for case, rounds in fresh.items() if (counts := tally(*_sides(rounds)))}
     if not trials:
-        return Confirmation(waiting=list(fresh))
+        return Confirmation()
     longest = max(map(len, fresh.values()))
     strongest = max(_overall([rounds[:length] for rounds in fresh.values()]) for length in range(1, longest + 1))
     outcome = Confirmation(trials, p_value=min(1, 1 / strongest))
-    alone = {case: _of_one_case(rounds) for case, rounds in fresh.items()}
-    if strongest >= 1 / (settings.alpha * CONFIRM_SHARE):
+    if strongest >= 1 / (alpha * CONFIRM_SHARE):
         steepest = max(counts.fall for counts in trials.values())
         spread = [case for case, counts in trials.items() if counts.fall >= min(steepest, 0.5)]
-        outcome.fell = [case for case in trials if alone[case] >= _CONFIRMED_AT] or spread
+        outcome.fell = [case for case in trials if _of_one_case(fresh[case]) >= _CONFIRMED_AT] or spread
+    return outcome
+
+
+def settle(fresh: Mapping[str, Sequence[Round]], suspect: set[str], alpha: float, most_rounds: int) -> Confirmation:
+    outcome, alone = _weighed(fresh, alpha), {case: _of_one_case(rounds) for case, rounds in fresh.items()}
     # While the cases beside the likeliest one lean towards a fall, the break may be spread thinly over all of them.
-    likeliest = max(alone, key=alone.__getitem__)
+    likeliest = max(alone, key=alone.__getitem__, default=None)
     others = [rounds for case, rounds in fresh.items() if case != likeliest]
     keep_all = not outcome.fell and _of_all_cases(others) > _SPREAD_SUSPECTED_AT
     for case in (case for case in fresh if case not in outcome.fell):
-        finished = len(fresh[case]) >= settings.confirm_trials
+        finished = len(fresh[case]) >= most_rounds
         limit = 1 if finished else _NOISE_UNDER_IF_SUSPECT if case in suspect else _NOISE_UNDER
         if alone[case] < limit and not keep_all:
             outcome.noise.append(case)
         elif not finished:
+            outcome.waiting.append(case)
+    return outcome
+
+
+def settle_side_effects(fresh: Mapping[str, Sequence[Round]], alpha: float) -> Confirmation:
+    """A rare harm matters, so it is noise only after many rounds, and only if the new side has it no more often."""
+    outcome = _weighed(fresh, alpha)
+    for case in (case for case in fresh if case not in outcome.fell):
+        if len(fresh[case]) >= _LEAST_SIDE_EFFECT_ROUNDS and outcome.trials[case].fall <= 0:
+            outcome.noise.append(case)
+        elif len(fresh[case]) < MOST_SIDE_EFFECT_ROUNDS:
             outcome.waiting.append(case)
     return outcome
 

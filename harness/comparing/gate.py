@@ -1,362 +1,249 @@
-"""The gate's rule. It is a pure function: the same inputs always give the same verdict."""
+"""The gate's rule. It is a pure function of two ledgers, the repeats and the waivers."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from functools import reduce
 
 from harness.comparing import statistics
-from harness.comparing.accounting import (
-    EditedTerms,
-    apply_waivers,
-    edit_waiver,
-    edited_recordings,
-    losses,
-    revisions,
-    to_accept,
-)
-from harness.comparing.comparison import Comparison, comparisons_to_dict
-from harness.comparing.confirmation import Confirmation
-from harness.comparing.pairing import Pair, errors_in, verdicts
+from harness.comparing.comparison import Comparison
+from harness.comparing.decision import Decision
+from harness.comparing.inquiry import Inquiry, Repeats, convictions, may_be_chance
+from harness.comparing.limits import gaps, limits_missed
+from harness.comparing.losses import Loss, lean
+from harness.comparing.pairing import Pair, pass_rate
 from harness.comparing.reasons import EXIT_CODES, GateVerdict, Reason
-from harness.comparing.values import ValueChange, value_change, value_of
+from harness.comparing.values import value_change, value_of
+from harness.comparing.waiving import Account
+from harness.messages import msg
 from harness.project.config import GateSettings
 from harness.project.waivers import Waiver
 from harness.results.figures import mean
-from harness.results.findings import HARMS, Finding
-from harness.results.result import MetricName, Result
-from harness.scoring.grounding.effects import only_reads
 from harness.shell import command
 
-BUDGETS: tuple[MetricName, ...] = ("cost_usd", "steps", "latency_s")
 # Shares of [gate] alpha. After --confirm, its tests take the place of the pass rate's.
 PASS_RATE_SHARE = 0.5
 SCORES_SHARE = 0.2
+# What no repeat can settle, by the reason's kind.
+_SAID = {
+    "code": msg("the model's replies are the very same, so the agent's code did this, and not chance"),
+    "own_cases": msg("it has no baseline, and fails its own cases"),
+    "new_critical": msg("a new critical case fails"),
+    "removed": msg("a case that held its checks was removed, or has left the gate"),
+    "case_changed": msg("a case that passed, or its scoring, was edited, and now fails"),
+    "dropped": msg("a check that held is no longer asked for"),
+    "loosened": msg("the expectations now ask less, and the old ones are missed or cannot be put to the new answer"),
+    "no_longer_checked": msg("a check that was made can no longer be made"),
+    "unpaired": msg("a case fails, and the baseline has no result to compare it with"),
+    "beyond_waiver": msg("a waived case fails in a new way"),
+    "edited_cassette": msg("a cassette was edited after it was recorded. Record it again, or use `harness accept`"),
+}
 
 
 @dataclass
 class Terms:
-    """What a comparison is judged under. `repeat` is the command that would gather more evidence."""
+    """What a comparison is judged under. Of several sides' `gates`, the strictest applies.
 
-    settings: GateSettings = field(default_factory=GateSettings)
+    `inherited` are a base commit's waivers. `repeat` is the command that would gather more evidence.
+    """
+
+    gates: Sequence[GateSettings] = (GateSettings(),)
     waivers: Sequence[Waiver] = ()
-    confirmation: Confirmation = field(default_factory=Confirmation)
+    inherited: Sequence[Waiver] | None = None
     has_baseline: bool = True
+    some_unread: bool = False
     a_is_todays: bool = False
     repeat: str | None = None
-    against_commit: bool = False
-    edited: EditedTerms = field(default_factory=EditedTerms)
-
-
-@dataclass
-class Decision:
-    comparison: Comparison
-    reasons: list[Reason]
-    waivers: list[Waiver]
-    confirmation: Confirmation
-    sensitivity: str
-    unconfirmed: list[str] = field(default_factory=list)
-    """Cases that broke and were neither waived nor repeated enough to say."""
-    flaky: dict[str, str] = field(default_factory=dict)
-    """The record in git of each broken case that has flipped before."""
+    repeats: Repeats = field(default_factory=dict)
 
     @property
-    def verdict(self) -> GateVerdict:
-        return _worst({reason.verdict for reason in self.reasons})
+    def settings(self) -> GateSettings:
+        return reduce(GateSettings.stricter, self.gates)
 
-    @property
-    def settling_commands(self) -> list[str]:
-        """Those of the reasons that decided the verdict, each once."""
-        verdict = self.verdict
-        return list(dict.fromkeys(r.settle for r in self.reasons if r.settle and r.verdict == verdict))
-
-
-@dataclass
-class GateResult:
-    """One decision for each pair of variants. The verdict is the worst of them."""
-
-    decisions: list[Decision]
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def verdict(self) -> GateVerdict:
-        return _worst({decision.verdict for decision in self.decisions})
-
-    @property
-    def unconfirmed(self) -> list[str]:
-        return [case for decision in self.decisions for case in decision.unconfirmed]
-
-    @property
-    def exit_code(self) -> int:
-        return EXIT_CODES[self.verdict]
-
-    def to_dict(self) -> dict[str, Any]:
-        data = comparisons_to_dict([decision.comparison for decision in self.decisions])
-        for detail, decision in zip(data["comparisons"], self.decisions, strict=True):
-            confirmation = decision.confirmation
-            detail |= {
-                "verdict": decision.verdict,
-                "reasons": [vars(reason) for reason in decision.reasons],
-                "waivers": [waiver.model_dump(exclude_none=True) for waiver in decision.waivers],
-                "confirmation": {
-                    **vars(confirmation),
-                    "trials": {k: v._asdict() for k, v in confirmation.trials.items()},
-                },
-                "sensitivity": decision.sensitivity,
-                "unconfirmed": decision.unconfirmed,
-                "flaky": decision.flaky,
-            }
-        return {
-            "format": data["format"],
-            "verdict": self.verdict,
-            **data,
-            "unconfirmed": self.unconfirmed,
-            "notes": self.notes,
-        }
+    def too_many(self, moves: Sequence[float]) -> bool:
+        """Whether the cases that fell (above 0) outweigh those that rose by more than chance readily gives."""
+        usual = max(2, math.hypot(*moves))
+        limit = min(usual if gate.max_net_broken is None else gate.max_net_broken for gate in self.gates)
+        return round(sum(moves), 6) // 1 > limit + 1e-9
 
 
-def _worst(found: set[GateVerdict]) -> GateVerdict:
-    return next((verdict for verdict in EXIT_CODES if verdict in found), "pass")
+def open_inquiry(comparison: Comparison, terms: Terms) -> tuple[Account, Inquiry]:
+    account = Account(comparison, terms.waivers, terms.inherited, terms.a_is_todays)
+    return account, Inquiry(comparison, account, terms.settings)
 
 
 def decide(comparison: Comparison, terms: Terms) -> Decision:
-    waived = apply_waivers(comparison, terms.waivers, against_commit=terms.against_commit)
-    pairs, used = waived.counted, waived.used
-    cleared = set(terms.confirmation.noise)
-    evidence = [
-        pair
-        for pair in pairs
-        if pair.compared and pair.case not in cleared
-        if pair.change != "fixed" or pair.case not in terms.edited.passed_before
+    account, inquiry = open_inquiry(comparison, terms)
+    breaks, harms = inquiry.settle(terms.repeats)
+    losses = [loss for found in account.losses.values() for loss in found]
+    risks = [loss for loss in losses if loss.cause == "model" and loss.harms and loss.case in harms.noise]
+    settled = {*breaks.fell, *breaks.noise}
+    doubts = [
+        loss
+        for loss in losses
+        if may_be_chance(loss) and loss.case not in ({*harms.fell, *harms.noise} if loss.harms else settled)
     ]
+    certain = {loss.case for loss in losses if loss.cause == "code"}
+    cleared = {*breaks.noise, *harms.noise} - {*breaks.fell, *harms.fell, *(loss.case for loss in doubts)}
+    counted = [pair for pair in comparison.compared if pair.case not in account.excused]
+    evidence = [pair for pair in counted if pair.case not in cleared and pair.case not in certain]
+    repeat = inquiry.command(terms.repeat, terms.repeats)
     reasons = [
-        *_gaps(comparison, pairs, terms),
-        *_falls(evidence, pairs, comparison, terms, used),
-        *_outright(pairs, comparison, terms),
-        *_budgets(comparison, terms, used),
-        *_doubts(evidence, pairs, terms),
-        *losses(waived, terms.waivers, terms.edited),
-        *edited_recordings(comparison, terms.waivers, used, both_sides=terms.a_is_todays),
-        *_hidden(comparison, terms, used),
+        *gaps(comparison, account, has_baseline=terms.has_baseline),
+        *_outright([loss for loss in losses if not may_be_chance(loss)], comparison, terms),
+        *convictions(breaks, harms),
+        *_falls(evidence, counted, comparison, account, terms.settings.alpha),
+        *limits_missed(comparison, account, terms.settings),
+        *_doubts(doubts, [p for p in evidence if p.case not in breaks.fell], comparison, terms, repeat),
     ]
     reasons.sort(key=lambda reason: list(EXIT_CODES).index(reason.verdict))
-    broke = [pair.case for pair in evidence if pair.change == "broke" and pair.case not in terms.confirmation.fell]
-    return Decision(comparison, reasons, used, terms.confirmation, _sensitivity(comparison, terms.settings), broke)
-
-
-def _hidden(comparison: Comparison, terms: Terms, used: list[Waiver]) -> Iterator[Reason]:
-    """Asking less must not turn a verdict green, so the rule is applied again with the old expectations put back."""
-    hidden = {}
-    for case, (base, today) in terms.edited.hidden.items():
-        if waiver := edit_waiver(terms.waivers, case, revisions(today)):
-            used += [] if waiver in used else [waiver]
-        else:
-            hidden[case] = base, today
-    if not hidden:
-        return
-    a, b = (
-        replace(
-            run, results=[r for r in run.results if r.case not in hidden] + [r for h in hidden.values() for r in h[n]]
-        )
-        for n, run in enumerate((comparison.a, comparison.b))
+    return Decision(
+        comparison,
+        reasons,
+        account.used,
+        breaks,
+        _sensitivity(comparison, terms.settings),
+        unconfirmed=list(dict.fromkeys(loss.case for loss in doubts)),
+        losses=[loss for loss in losses if _kind_of(loss, comparison, terms)],
+        side_effects=harms,
+        risks=risks,
     )
-    before = Comparison(a, b, comparison.a_name, comparison.b_name)
-    reasons = decide(before, replace(terms, edited=replace(terms.edited, hidden={}))).reasons
-    pairs = [pair for pair in before.pairs if pair.case in hidden]
-    why = f"{pairs[0].case}: {errors_in(pairs[0].b)[0].message}"
-    if any(not hidden.keys().isdisjoint(reason.cases) for reason in reasons):
-        message = f"the expectations now ask less, and by the old ones the change would not pass. {why}"
-        yield Reason("undecided", "loosened", message, list(hidden), to_accept(pairs))
-    else:
-        comparison.notes.append(f"By the old expectations, {len(hidden)} more would have broken. {why}")
 
 
-def _gaps(comparison: Comparison, pairs: list[Pair], terms: Terms) -> Iterator[Reason]:
-    for run in (comparison.b, comparison.a) if terms.a_is_todays else (comparison.b,):
-        if missing := [result for result in run.results if result.incomplete]:
-            cases = list(dict.fromkeys(result.case for result in missing))
-            stale = any(result.status == "stale" for result in missing)
-            settle = command("run", missing[0].label, "--record", "missing") if stale else None
-            message = (
-                f"{missing[0].label} has no result for {len(cases)} of its cases. {missing[0].case}: {missing[0].cause}"
+def _kind_of(loss: Loss, comparison: Comparison, terms: Terms) -> str | None:
+    """Of its reason. An ordinary new case that fails has lost nothing."""
+    if loss.cause == "code":
+        return "code"
+    if loss.kind != "added":
+        return {"failed": "case_changed", "worse": "case_changed", "unchecked": "no_longer_checked"}.get(
+            loss.kind, loss.kind
+        )
+    if not terms.has_baseline or comparison.by_case[loss.case].critical:
+        return "new_critical" if terms.has_baseline else "own_cases"
+    return "unpaired" if terms.some_unread or loss.harms else None
+
+
+def _outright(losses: list[Loss], comparison: Comparison, terms: Terms) -> Iterator[Reason]:
+    for kind, said in _SAID.items():
+        if found := [loss for loss in losses if _kind_of(loss, comparison, terms) == kind]:
+            verdict: GateVerdict = "regressed" if kind in ("code", "own_cases", "new_critical") else "undecided"
+            reason = Reason.of(
+                verdict, kind, said, found, _to_accept(found, comparison) if verdict == "undecided" else None
             )
-            yield Reason("incomplete", "missing_results", message, cases, settle)
-    if comparison.unsent:
-        yield Reason("incomplete", "same_requests", comparison.unsent)
-    if comparison.b.results and not any(result.scored or result.incomplete for result in comparison.b.results):
-        yield Reason("incomplete", "nothing_checked", "nothing that the cases ask for could be checked")
-    elif terms.has_baseline and _share_no_case(comparison, pairs):
-        message = "no case could be compared with the baseline: the two sides have none in common"
-        yield Reason("incomplete", "nothing_compared", message)
+            if kind == "edited_cassette":
+                pair = comparison.by_case[found[0].case]
+                label = next(result.label for result in (*pair.b, *pair.a) if result.edited)
+                reason.settle = command("run", label, "--record", "all", cases=reason.cases)
+            yield reason
 
 
-def _share_no_case(comparison: Comparison, counted: list[Pair]) -> bool:
-    """Unless all the baseline's cases were removed on purpose."""
-    if not comparison.b.results or any(pair.a and pair.b for pair in comparison.pairs):
-        return not comparison.pairs
-    return not comparison.a.results or any(pair.a for pair in counted)
+def _to_accept(losses: list[Loss], comparison: Comparison) -> str | None:
+    """The command that waives them, by case or by check, whichever is shorter. Logs have none."""
+    pair = comparison.by_case[losses[0].case]
+    first, words = (pair.b or pair.a)[0], list(dict.fromkeys(loss.case for loss in losses))
+    checks = dict.fromkeys(loss.check for loss in losses)
+    if all(loss.check and loss.kind in ("dropped", "loosened", "unchecked") for loss in losses):
+        words = min(words, [word for check in checks for word in ("--check", check)], key=len)
+    words += ["--removed"] * (losses[0].kind == "removed")
+    return command("accept", *words, "--agent", first.agent, "--reason", "…") if first.stimulus else None
 
 
 def _falls(
-    evidence: list[Pair], pairs: list[Pair], comparison: Comparison, terms: Terms, used: list[Waiver]
+    evidence: list[Pair], counted: list[Pair], comparison: Comparison, account: Account, alpha: float
 ) -> Iterator[Reason]:
-    alpha, confirmation = terms.settings.alpha, terms.confirmation
-    if confirmation.fell:
-        shown = (confirmation.trials[case] for case in confirmation.fell[:1])
-        example = next(f"{t.a_passed}/{t.a_trials} → {t.b_passed}/{t.b_trials}" for t in shown)
-        message = f"fresh trials confirm a break ({confirmation.fell[0]}: {example})"
-        yield Reason("regressed", "confirmed", message, confirmation.fell)
     tests = {name: [(p.case, t) for p in evidence if (t := p.tally(name))] for name in (None, *comparison.score_names)}
     # A score that nothing moved cannot raise an alarm, so it takes no share of alpha.
     moved = [name for name, rows in tests.items() if name and any(counts.fall for _, counts in rows)]
-    paired = [pair for pair in pairs if pair.compared]
-    changes = {value: value_change(paired, value, comparison.scale(value)) for value in comparison.values}
-    graded = {value: change for value, change in changes.items() if change["worse"]}
+    changes = {name: value_change(counted, name, comparison.scale(name)) for name in comparison.values}
+    graded = {name: change for name, change in changes.items() if change["worse"]}
     each = alpha * SCORES_SHARE / max(1, len(moved) + len(graded))
     for value, change in graded.items():
-        if (change["p_fall"] or 0) <= each:
-            yield from _fallen_value(value, change, comparison, terms, used)
+        p, whole = change["p_fall"] or 0, mean([value_of(pair.b, value) for pair in comparison.pairs]) or 0
+        if p <= each and not account.allows("value", value, whole, is_a_change=True):
+            first, (was, now) = comparison.b.results[0], (side["mean"] or 0 for side in (change["a"], change["b"]))
+            message = msg(
+                "{name} went from {was:.3g} to {now:.3g}, worse than chance explains (p = {p:.2g})",
+                name=value,
+                was=was,
+                now=now,
+                p=p,
+            )
+            settle = first.stimulus and command("accept", "--value", value, "--agent", first.label, "--reason", "…")
+            yield Reason("regressed", "value", message, change["worse"], settle)
     for name in (None, *moved):
-        chance = statistics.chance_of_fall([counts for _, counts in tests[name]])
-        if chance <= (each if name else alpha * PASS_RATE_SHARE):
-            points = sum(counts.fall for _, counts in tests[name]) / max(1, len(tests[name])) * 100
-            message = (
-                f"{f'the {name} score' if name else 'the pass rate'} fell by {points:.0f} "
-                f"points, more than chance explains (p = {chance:.2g})"
+        p = statistics.chance_of_fall(tallies := [counts for _, counts in tests[name]])
+        if p <= (each if name else alpha * PASS_RATE_SHARE):
+            what = msg("the {name} score", name=name) if name else msg("the pass rate")
+            points = sum(counts.fall for counts in tallies) / len(tallies) * 100
+            message = msg(
+                "{what} fell by {points:.0f} points, more than chance explains (p = {p:.2g})",
+                what=what,
+                points=points,
+                p=p,
             )
-            yield Reason(
-                "regressed", name or "pass_rate", message, [case for case, counts in tests[name] if counts.fall > 0]
-            )
+            yield Reason("regressed", name or "pass_rate", message, [case for case, t in tests[name] if t.fall > 0])
 
 
-def _fallen_value(
-    name: str, change: ValueChange, comparison: Comparison, terms: Terms, used: list[Waiver]
+def _doubts(
+    losses: list[Loss], evidence: list[Pair], comparison: Comparison, terms: Terms, repeat: str | None
 ) -> Iterator[Reason]:
-    was, now = change["a"]["mean"] or 0, change["b"]["mean"] or 0
-    whole = mean([value_of(pair.b, name) for pair in comparison.pairs]) or 0
-    for waiver in terms.waivers:
-        if waiver.covers("value", name, comparison.b_variant.get("name", "")) and waiver.allows(whole):
-            used += [] if waiver in used else [waiver]
-            return
-    first = comparison.b.results[0]
-    message = f"{name} went from {was:.3g} to {now:.3g}, worse than chance explains (p = {change['p_fall']:.2g})"
-    settle = command("accept", "--value", name, "--agent", first.label, "--reason", "…") if first.stimulus else None
-    yield Reason("regressed", "value", message, change["worse"], settle)
-
-
-def _outright(pairs: list[Pair], comparison: Comparison, terms: Terms) -> Iterator[Reason]:
-    """What needs no statistics."""
-    new = [pair for pair in pairs if pair.change == "added" and pair.failing]
-    if not terms.has_baseline and new:
-        yield Reason(
-            "regressed", "own_cases", "it has no baseline, and fails its own cases", [pair.case for pair in new]
-        )
-    elif critical := [pair.case for pair in new if pair.critical]:
-        yield Reason("regressed", "new_critical", "a new critical case fails", critical)
-    if acted := new_harms(pairs, comparison):
-        tools = ", ".join(sorted({harm.tool or "" for harms in acted.values() for harm in harms}))
-        yield Reason(
-            "regressed", "side_effect", f"a forbidden, unconfirmed or repeated side effect is new: {tools}", list(acted)
-        )
-    rate, floor = mean([mean(verdicts(pair.b)) for pair in pairs]), terms.settings.min_pass_rate
-    if floor is not None and rate is not None and rate < floor - 1e-9:
-        message = f"the pass rate is {rate:.1%}, under the floor of {floor:.1%}"
-        yield Reason("regressed", "floor", message, [pair.case for pair in pairs if pair.failing])
-
-
-def new_harms(pairs: list[Pair], comparison: Comparison) -> dict[str, list[Finding]]:
-    """By case, the forbidden, unconfirmed and repeated side effects that the old side had not, with any arguments."""
-    variants = (comparison.a_variant, comparison.b_variant)
-    marked = {tool["name"] for variant in variants for tool in variant.get("tools") or () if tool.get("side_effect")}
-    found = {}
-    for pair in pairs:
-        old = _harms(pair.a, marked)
-        fresh = [harm for key, harm in _harms(pair.b, marked).items() if key not in old]
-        if fresh and pair.change != "unpaired":
-            found[pair.case] = fresh
-    return found
-
-
-def _harms(results: list[Result], marked: set[str]) -> dict[tuple[str, bool], Finding]:
-    """By tool, and whether its harm was to run twice."""
-    return {
-        (finding.tool, finding.kind == "repeated_side_effect"): finding
-        for finding in errors_in(results)
-        if finding.tool and finding.kind in HARMS
-        if finding.kind != "forbidden_tool" or finding.tool in marked or not only_reads(finding.tool)
-    }
-
-
-def mean_per_case(cases: list[list[Result]], metric: MetricName) -> float | None:
-    """None if any figure is unknown."""
-    values = [[result.metrics.get(metric) for result in trials if not result.incomplete] for trials in cases]
-    return None if any(None in trials for trials in values) else mean([mean(trials) for trials in values])
-
-
-def _budgets(comparison: Comparison, terms: Terms, used: list[Waiver]) -> Iterator[Reason]:
-    for name in BUDGETS:
-        budget = getattr(terms.settings, name)
-        if budget is None or not comparison.b.results:
-            continue
-        now = mean_per_case([pair.b for pair in comparison.pairs], name)
-        limits = [(now, budget.max, "the budget")] if budget.max is not None else []
-        if budget.max_increase is not None and comparison.compared:
-            before = mean_per_case([pair.a for pair in comparison.compared], name)
-            limit = None if before is None else before * (1 + budget.max_increase)
-            paired = mean_per_case([pair.b for pair in comparison.compared], name)
-            limits.append((paired, limit, f"the baseline plus {budget.max_increase:.0%}"))
-        waiver = next(
-            (w for w in terms.waivers if w.covers("budget", name, comparison.b_variant.get("name", ""))), None
-        )
-        for value, limit, noun in limits:
-            if value is None or limit is None:
-                yield Reason("incomplete", "budget", f"the {name} budget cannot be checked: a figure is unknown")
-            elif value > limit * (1 + 1e-9) and waiver and (now or 0) <= (waiver.up_to or float("inf")):
-                used += [] if waiver in used else [waiver]
-            elif value > limit * (1 + 1e-9):
-                settle = command("accept", "--budget", name, "--agent", comparison.b.results[0].label, "--reason", "…")
-                yield Reason(
-                    "regressed", "budget", f"{name} is {value:.4g} a case, over {noun}: {limit:.4g}", settle=settle
-                )
-
-
-def _doubts(evidence: list[Pair], pairs: list[Pair], terms: Terms) -> Iterator[Reason]:
-    broke = [pair for pair in evidence if pair.change == "broke" and pair.case not in terms.confirmation.fell]
-    fixed = sum(pair.change == "fixed" for pair in evidence)
+    """Losses that may be chance block where they are harmful, unchecked, critical, or too many."""
+    pairs = comparison.by_case
+    broke = [loss for loss in losses if pairs[loss.case].change == "broke"]
+    others = [loss for loss in losses if pairs[loss.case].change != "broke"]
+    # A case that is fixed only by today's standard offsets no break.
+    evidence = [
+        p
+        for p in evidence
+        if not (p.change == "fixed" and p.rescored and pass_rate(p.rescored.a_before) >= pass_rate(p.b))
+    ]
+    falls = [counts.fall for pair in evidence if (counts := pair.tally())]
+    flips = [(fall > 0) - (fall < 0) for fall in falls]
+    leans = [lean(pair) for pair in evidence if pair.change in ("changed", "same")] if others else []
     # With several trials, a case that collapses counts for more than one that flickers.
-    net = max(len(broke) - fixed, round(sum(t.fall for pair in evidence if (t := pair.tally())), 6) // 1)
-    cases = [pair.case for pair in broke]
-    if broke and net > terms.settings.max_net_broken:
-        yield Reason(
-            "undecided",
-            "net_broken",
-            f"{len(broke)} broke and {fixed} fixed, which chance could explain",
-            cases,
-            terms.repeat,
-        )
-    elif broke and terms.settings.strict:
-        yield Reason("undecided", "strict", "a case broke, and [gate] is strict", cases, terms.repeat)
-    if critical := [pair.case for pair in broke if pair.critical]:
-        yield Reason("undecided", "critical", "a critical case broke", critical, terms.repeat)
-    worse = [pair for pair in pairs if pair.moved_scores(1)]
-    # Which scores a failing case misses varies a lot by chance, so only fabrications are counted, and net.
-    invented = [pair for pair in worse if "grounded" in pair.moved_scores(1)]
-    rise = len(invented) - sum("grounded" in pair.moved_scores(-1) for pair in pairs)
-    too_many = invented if rise > 0 and rise + max(net, 0) > terms.settings.max_net_broken else []
-    if worse := [pair for pair in worse if pair.critical or terms.settings.strict or pair in too_many]:
-        message = "a case that failed already now fails another score too"
-        yield Reason("undecided", "worsened", message, [pair.case for pair in worse], to_accept(worse))
+    net = terms.too_many(flips) or terms.too_many(falls)
+    rules = {
+        "side_effect": (
+            msg("a forbidden, unconfirmed or repeated side effect is new"),
+            [loss for loss in losses if loss.harms],
+        ),
+        "no_longer_checked": (_SAID["no_longer_checked"], [loss for loss in losses if loss.why]),
+        "net_broken": (
+            msg(
+                "{broke} broke and {fixed} fixed, which chance could explain",
+                broke=flips.count(1),
+                fixed=flips.count(-1),
+            ),
+            broke * net,
+        ),
+        "strict": (msg("a case broke, and [gate] is strict"), broke * (terms.settings.strict and not net)),
+        "critical": (msg("a critical case broke"), [loss for loss in broke if pairs[loss.case].critical]),
+        "worsened": (
+            msg("a case that passes no less often has lost a check"),
+            others
+            if terms.settings.strict or (sum(leans) > 0 and terms.too_many(flips + leans))
+            else [loss for loss in others if pairs[loss.case].critical],
+        ),
+    }
+    named: list[Loss] = []
+    for kind, (said, found) in rules.items():
+        if found := [
+            loss for loss in found if kind == "net_broken" or not ((loss.harms or loss.why) and loss in named)
+        ]:
+            named += found
+            settle = repeat if kind != "no_longer_checked" else None
+            yield Reason.of("undecided", kind, said, found, settle or _to_accept(found, comparison))
 
 
 def _sensitivity(comparison: Comparison, settings: GateSettings) -> str:
-    tallies = [counts for pair in comparison.compared if (counts := pair.tally())]
-    if not tallies:
+    if not (tallies := [counts for pair in comparison.compared if (counts := pair.tally())]):
         return ""
-    broken = statistics.smallest_visible_drop(tallies, settings.alpha * PASS_RATE_SHARE)
+    n, broken = len(tallies), statistics.smallest_visible_drop(tallies, settings.alpha * PASS_RATE_SHARE)
     if broken is None:
-        return (
-            f"With {len(tallies)} cases, no drop is large enough to tell from chance without --confirm or more trials."
-        )
-    return (
-        "The smallest drop that this suite could have told from chance: "
-        f"{broken / len(tallies) * 100:.0f} points ({broken} of {len(tallies)} cases)."
+        return msg("With {n} cases, no drop is large enough to tell from chance without --confirm or more trials.", n=n)
+    return msg(
+        "The smallest drop that this suite could have told from chance: {points:.0f} points ({broken} of {n} cases).",
+        points=broken / n * 100,
+        broken=broken,
+        n=n,
     )

@@ -1,10 +1,14 @@
 """Pairs the cases of two runs, and names what happened to each."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from harness.comparing.alignment import blocks_of
+from harness.comparing.ledger import Ledger
 from harness.comparing.statistics import Tally, tally
+from harness.messages import msg, rewritten
+from harness.results.figures import mean
 from harness.results.findings import OF_UNFINISHED_WORK, Finding, beyond
 from harness.results.result import Result, Status
 from harness.results.run import Run
@@ -12,6 +16,14 @@ from harness.results.run import Run
 Change = Literal["broke", "unpaired", "case_changed", "removed", "added", "fixed", "changed", "same"]
 CHANGES: tuple[Change, ...] = get_args(Change)
 """Worst first."""
+
+
+class Rescored(NamedTuple):
+    """Where the standard was edited: each side by the old one, and the old side by today's."""
+
+    a_before: list[Result]
+    b_before: list[Result]
+    a_now: list[Result]
 
 
 @dataclass
@@ -25,6 +37,13 @@ class Pair:
     a: list[Result] = field(default_factory=list)
     b: list[Result] = field(default_factory=list)
     change: Change | Status = "same"
+    rescored: Rescored | None = None
+
+    @property
+    def edited(self) -> bool:
+        """Whether the sides ran different cases. Logs cannot tell."""
+        a, b = self.a[0], self.b[0]
+        return bool(a.stimulus and b.stimulus) and (a.stimulus, a.expectations) != (b.stimulus, b.expectations)
 
     @property
     def compared(self) -> bool:
@@ -40,8 +59,13 @@ class Pair:
         return (self.b or self.a)[0].tags
 
     def tally(self, score: str | None = None) -> Tally | None:
-        """Of one score, or of passing as a whole."""
-        return tally(verdicts(self.a, score), verdicts(self.b, score))
+        """Of one score, or of passing as a whole. It is by today's standard, unless no trial meets that."""
+        if not self.rescored or self.edited:
+            return _tally(self.a, self.b, score)
+        now = _tally(self.rescored.a_now, self.b, score)
+        if now and (now.a_passed or now.b_passed):
+            return now
+        return _tally(self.rescored.a_before, self.rescored.b_before, score) or now
 
     @property
     def failing(self) -> bool:
@@ -50,13 +74,6 @@ class Pair:
     @property
     def new_errors(self) -> list[Finding]:
         return beyond(errors_in(self.b), errors_in(self.a))
-
-    def moved_scores(self, direction: int) -> list[str]:
-        """The scores that fell (1) or rose (-1) in a case that passes as often as it did."""
-        whole = self.tally()
-        if whole is None or whole.fall or not self.failing:
-            return []
-        return [name for name in self.b[0].scores if (counts := self.tally(name)) and counts.fall * direction > 0]
 
     @property
     def only_lacks_a_fixture(self) -> bool:
@@ -76,7 +93,8 @@ class Pair:
 
     def why_unpaired(self) -> str:
         side, result = next((s, r) for s, results in (("B", self.b), ("A", self.a)) for r in results if not r.scored)
-        return f"{side} is {result.status}: {(result.reason or '').partition(chr(10))[0]}"
+        why = rewritten(result.reason or "", lambda text: text.partition("\n")[0])
+        return msg("{side} is {status}: {why}", side=side, status=result.status, why=why)
 
 
 def verdicts(results: list[Result], score: str | None = None) -> list[bool | None]:
@@ -85,13 +103,31 @@ def verdicts(results: list[Result], score: str | None = None) -> list[bool | Non
     return [result.status == "passed" if result.scored else None for result in results]
 
 
-def pair_cases(a: Run, b: Run) -> list[Pair]:
+def pass_rate(results: list[Result]) -> float:
+    return mean(verdicts(results)) or 0
+
+
+def _tally(a: list[Result], b: list[Result], score: str | None) -> Tally | None:
+    """A check that could be put to only one side is no evidence against the other."""
+    ledgers = [Ledger(side) for side in (a, b) if side and all(result.unchecked for result in side)]
+    if not (blind := {check for ledger in ledgers for check in ledger.checks if ledger.blind_to(check)}):
+        return tally(verdicts(a, score), verdicts(b, score))
+
+    def held(result: Result, verdict: bool | None) -> bool | None:
+        failed = [o.name for o in result.outcomes if o.status == "failed" and score in (None, o.score)]
+        return blind.issuperset(failed) if failed else verdict
+
+    return tally(*(list(map(held, side, verdicts(side, score))) for side in (a, b)))
+
+
+def pair_cases(a: Run, b: Run, rescored: Mapping[str, Rescored]) -> list[Pair]:
     pairs: dict[str, Pair] = {}
     for result in b.results:
         pairs.setdefault(result.case, Pair(result.case)).b.append(result)
     for result in a.results:
         pairs.setdefault(result.case, Pair(result.case)).a.append(result)
     for pair in pairs.values():
+        pair.rescored = rescored.get(pair.case)
         pair.change = _change(pair)
     return list(pairs.values())
 
@@ -102,11 +138,12 @@ def _change(pair: Pair) -> Change:
     counts = pair.tally()
     if counts is None:
         return "unpaired"
-    a, b = pair.a[0], pair.b[0]
-    if a.stimulus and b.stimulus and (a.stimulus, a.expectations) != (b.stimulus, b.expectations):
+    if pair.edited:
         return "case_changed"
-    if abs(counts.fall) > 1e-9:
+    if counts.fall > 1e-9 or (counts.fall < -1e-9 and pass_rate(pair.b)):
         return "broke" if counts.fall > 0 else "fixed"
+    if pair.rescored and pass_rate(pair.b) < pass_rate(pair.rescored.a_before):
+        return "case_changed"
     return "same" if conduct(pair.a) == conduct(pair.b) else "changed"
 
 

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from harness.comparing.losses import Loss
+from harness.messages import msg
+
 GateVerdict = Literal["incomplete", "regressed", "undecided", "pass"]
 EXIT_CODES: dict[GateVerdict, int] = {"incomplete": 3, "regressed": 1, "undecided": 4, "pass": 0}
 """In order of precedence."""
@@ -17,3 +20,10 @@ class Reason:
     message: str
     cases: list[str] = field(default_factory=list)
     settle: str | None = None
+
+    @classmethod
+    def of(cls, verdict: GateVerdict, kind: str, said: str, losses: list[Loss], settle: str | None) -> "Reason":
+        """With the first loss as its example."""
+        if losses[0].detail:
+            said = msg("{what}. {case}: {detail}", what=said, case=losses[0].case, detail=losses[0].detail)
+        return cls(verdict, kind, said, list(dict.fromkeys(loss.case for loss in losses)), settle)

@@ -25,6 +25,14 @@ class Tally(NamedTuple):
     def fall(self) -> float:
         return self.a_passed / self.a_trials - self.b_passed / self.b_trials
 
+    @property
+    def turned(self) -> "Tally":
+        """Of the trials that did not pass."""
+        return self._replace(a_passed=self.a_trials - self.a_passed, b_passed=self.b_trials - self.b_passed)
+
+    def __str__(self) -> str:
+        return f"{self.a_passed}/{self.a_trials} → {self.b_passed}/{self.b_trials}"
+
 
 def tally(a: Sequence[bool | None], b: Sequence[bool | None]) -> Tally | None:
     """None unless both sides have a verdict."""

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from harness.evaluation.evaluator import Evaluator
+from harness.evaluation.obtaining import Obtainer
+from harness.messages import msg
+from harness.project.mocks import ANY_TOOL
 from harness.project.validation import plain
 from harness.project.variants import Variant
 from harness.results.records import VariantRecord
@@ -12,10 +14,10 @@ from harness.runners.trial import Trial
 from harness.trace import System
 
 
-def assemble(evaluator: Evaluator, variants: Sequence[Variant], trials: Sequence[Trial], results: list[Result]) -> Run:
+def assemble(obtainer: Obtainer, variants: Sequence[Variant], trials: Sequence[Trial], results: list[Result]) -> Run:
     run = Run(results)
     for variant in variants:
-        run.variants[variant.label] = record_of(evaluator, variant, [r for r in results if r.label == variant.label])
+        run.variants[variant.label] = record_of(obtainer, variant, [r for r in results if r.label == variant.label])
         shown_as_examples = {example.get("case") for example in variant.examples}
         if leaked := sorted({t.case.id for t in trials if t.variant is variant} & shown_as_examples):
             run.warnings.append(
@@ -25,6 +27,14 @@ def assemble(evaluator: Evaluator, variants: Sequence[Variant], trials: Sequence
     for trial, result in zip(trials, results, strict=True):
         if result.status == "failed" and not result.waived and result.case in trial.variant.expected_failures:
             run.warnings.append(f"Warning: {result.case} fails in a way that its waiver does not cover.")
+    for variant in variants:
+        if unknown := _never_offered(obtainer, variant, [trial for trial in trials if trial.variant is variant]):
+            message = msg(
+                "Warning: {label} was offered no tool called {names}, so the rules on it could not fail.",
+                label=variant.label,
+                names=", ".join(unknown),
+            )
+            run.warnings.append(message)
     real = (f.tool or "" for result in results for f in result.findings if f.kind == "real_tool")
     if tools := ", ".join(dict.fromkeys(real)):
         run.notes.append(f"Not wholly mocked: {tools}. `harness show` says where a tool ran for real.")
@@ -34,16 +44,21 @@ def assemble(evaluator: Evaluator, variants: Sequence[Variant], trials: Sequence
             "They no longer show what the model said. --record all records them again."
         )
     run.warnings = list(dict.fromkeys(run.warnings))
-    run.notes += run.warnings
     for trial in trials:
         run.cases.setdefault(trial.variant.agent, {})[trial.case.id] = trial.case.data
     return run
 
 
-def record_of(evaluator: Evaluator, variant: Variant, results: list[Result]) -> VariantRecord:
+def _never_offered(obtainer: Obtainer, variant: Variant, trials: list[Trial]) -> list[str]:
+    ruled = {*variant.side_effects, *(tool for t in trials for part in t.case.parts for tool in part.forbid or ())}
+    offered = obtainer.offered[variant.label]
+    return sorted(ruled.difference(offered, [ANY_TOOL])) if offered else []
+
+
+def record_of(obtainer: Obtainer, variant: Variant, results: list[Result]) -> VariantRecord:
     # An agent may keep its prompt and tools in its code. Then they are read from what it sent.
     prompt = variant.prompt or next((system.text for result in results for system in result.trace.of(System)), "")
-    tools = variant.tools | dict(sorted(evaluator.offered[variant.label].items()))
+    tools = variant.tools | dict(sorted(obtainer.offered[variant.label].items()))
     return VariantRecord(
         agent=variant.agent,
         name=variant.name,

@@ -1,21 +1,25 @@
-"""Baselines: a commit's cassettes, read and scored again by today's expectations."""
+"""Baselines: a commit's cassettes, read and scored by its own standard and by today's."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
 from harness.errors import HarnessError
 from harness.evaluation.assembly import record_of
+from harness.evaluation.obtaining import Obtainer
 from harness.evaluation.options import Options, Request
 from harness.evaluation.plan import plan
 from harness.evaluation.rescoring import Rescorer
 from harness.evaluation.sides import Side, sides_in
 from harness.files.reading import shown
 from harness.importing import git
+from harness.messages import msg, rewritten
 from harness.project.agents import Project
 from harness.project.check_code import Read
+from harness.project.check_edits import CheckEdits
 from harness.project.resolved import ResolvedCase
 from harness.results.run import Run
 
@@ -24,6 +28,7 @@ class _Commit(NamedTuple):
     ref: str
     commit: str
     read: Read
+    changed: Callable[[], set[Path]]
 
 
 @contextmanager
@@ -39,7 +44,8 @@ def against_commit(
     news = [today] if today else sides_in(plan(project, labels, request.selection, request.trials), request.options)
     with git.checked_out(project.root, commit, runnable=runnable) as root:
         base = Project(root)
-        at = _Commit(ref, commit, cache(partial(git.file_at, project.root, commit)))
+        read, changed = partial(git.file_at, project.root, commit), partial(git.changed_files, project.root, commit)
+        at = _Commit(ref, commit, cache(read), cache(changed))
         pairs = [(_baseline(base, new.name.partition("@")[0], new, request, at), new) for new in news]
         for name in base.agent_names if not labels else ():
             exists = name in project.agent_names
@@ -72,38 +78,42 @@ def _baseline(base: Project, name: str, new: Side, request: Request, at: _Commit
             f"{name} has no baseline, and is judged by its own cases: at {ref}, {without_root(error, base)}"
         )
         return None
-    rescorer = Rescorer(variant, new.variant, at.read, Options(scorers=request.options.scorers))
-    cases: dict[str, ResolvedCase] = {}
+    side, cases = Side(f"{variant.label} at {ref}", Run(), variant, agent, at.commit), dict[str, ResolvedCase]()
     for path in agent.case_files():
         try:
             cases |= {case.id: case for case in agent.cases_in(path)}
         except HarnessError as error:
-            rescorer.terms.some_unread = True
+            side.some_unread, why = True, without_root(error, base)
             new.notes.append(
-                f"A case file at {ref} cannot be read, so its cases count as added: {without_root(error, base)}"
+                msg("A case file at {ref} cannot be read, so its cases count as added: {why}", ref=ref, why=why)
             )
     todays = {case.id: case for case in new.agent.cases} if new.agent else {}
     renamed, ran = renamed_cases(cases, todays), {case: trials for (_, case), trials in new.run.by_case().items()}
-    results, written = [], {}
-    for was in cases.values():
-        now = todays.get(was.id) or renamed.get(was.id)
-        if now and now.id in ran:
-            ran[now.id] += (more := rescorer.trials_left_out(now, ran[now.id]))
-            new.run.results += more
-        # The base's own tags count too, or a case could leave the selection unseen.
-        if (now and now.id in ran) or request.selection.takes(was.id, was.written.tags):
-            results += rescorer.results(was, now, ran.get(now.id, []) if now else [])
-            written[results[-1].case] = was.data
-    for result in results:
+    results, written, edits = side.run.results, {}, CheckEdits((new.variant or variant).folder, at.read, at.changed)
+    with Obtainer(Options(scorers=request.options.scorers)) as replayer:
+        rescorer = Rescorer(variant, new.variant, edits, replayer)
+        for was in cases.values():
+            now = todays.get(was.id) or renamed.get(was.id)
+            if now and now.id in ran:
+                ran[now.id] += (more := rescorer.trials_left_out(now, ran[now.id]))
+                new.run.results += more
+            # The base's own tags count too, or a case could leave the selection unseen.
+            if (now and now.id in ran) or request.selection.takes(was.id, was.written.tags):
+                results += rescorer.results(was, now, ran.get(now.id, []) if now else [])
+                written[results[-1].case] = was.data
+    for result in (*results, *(result for sides in rescorer.rescored.values() for result in sides.a_before)):
         result.reason = result.reason and without_root(result.reason, base)
-    run = Run(results, {variant.label: record_of(rescorer.reader, variant, results)}, {name: written})
-    new.notes += [f"{old} was renamed {now.id}." for old, now in renamed.items() if now.id in ran]
+    side.run.variants, side.run.cases = {variant.label: record_of(rescorer.reader, variant, results)}, {name: written}
+    side.rescored = rescorer.rescored
+    new.notes += [msg("{old} was renamed {new}.", old=old, new=now.id) for old, now in renamed.items() if now.id in ran]
     if new.variant and (fewer := new.variant.settings.trials or 1) < (variant.settings.trials or 1):
-        new.notes.append(f"trials was lowered from {variant.settings.trials} to {fewer}.")
-    new.notes += [f"A file of checks was edited: {path}." for path in sorted(rescorer.edited_files)]
-    new.notes += [f"The world was edited: {path}." for path in rescorer.edited_world()]
-    held = variant.scored_as(new.variant) if new.variant else variant
-    return Side(f"{variant.label} at {ref}", run, held, agent, at.commit, terms=rescorer.terms)
+        new.notes.append(msg("trials was lowered from {was} to {now}.", was=variant.settings.trials, now=fewer))
+    new.notes += [msg("A file of checks was edited: {path}.", path=path) for path in sorted(edits.files)]
+    # A kinder world can pass a worse agent.
+    worlds = filter(None, {variant.config.world, (new.variant or variant).config.world})
+    edited = sorted({path for world in worlds for path in edits.code_files(f"{world}:")})
+    new.notes += [msg("The world was edited: {path}.", path=path) for path in edited]
+    return side
 
 
 def renamed_cases(base: dict[str, ResolvedCase], today: dict[str, ResolvedCase]) -> dict[str, ResolvedCase]:
@@ -117,4 +127,4 @@ def renamed_cases(base: dict[str, ResolvedCase], today: dict[str, ResolvedCase])
 
 def without_root(error: object, base: Project) -> str:
     """A message without the temporary folder's path."""
-    return str(error).replace(f"{shown(base.root)}/", "").replace(f"{base.root}/", "")
+    return rewritten(str(error), lambda text: text.replace(f"{shown(base.root)}/", "").replace(f"{base.root}/", ""))

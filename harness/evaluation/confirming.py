@@ -1,118 +1,111 @@
-"""Repeats broken cases on both sides, or replays the repeats that an earlier --confirm recorded."""
+"""Repeats cases on both sides, or replays the repeats that an earlier --confirm recorded."""
 
 import itertools
 import os
 from collections.abc import Callable
 from dataclasses import replace
 
-from harness.comparing import confirmation
-from harness.comparing.confirmation import Confirmation, Round
-from harness.comparing.pairing import Pair, verdicts
+from harness.comparing.comparison import Comparison
+from harness.comparing.inquiry import Inquiry
 from harness.errors import HarnessError
-from harness.evaluation.evaluator import Evaluator
+from harness.evaluation.evaluating import evaluate
+from harness.evaluation.obtaining import Obtainer
 from harness.evaluation.options import Options
 from harness.evaluation.pool import evaluate_all
 from harness.evaluation.sides import Side
 from harness.files.reading import shown
 from harness.files.writing import safe_name
-from harness.project.config import GateSettings
+from harness.messages import msg, plural
+from harness.project.variants import Variant
 from harness.replay import bundles
 from harness.replay.cassette import MadeFrom
 from harness.results.result import Result
 from harness.runners.trial import Trial
+from harness.scoring.standard import Standard
 
 
-class Repeats:
-    """The confirmation trials of one comparison. Their recordings name both sides' digests, and expire with either."""
+class Repeater:
+    """The fresh trials of one comparison, all held to the new side's standard.
 
-    def __init__(
-        self, old: Side, new: Side, pairs: list[Pair], waived: set[str], settings: GateSettings, options: Options
-    ) -> None:
-        """A `waived` case gets no more rounds. Those that it has still count, so accepting it clears no other."""
-        self._waived, self._options = waived, options
-        self._old, self._new, self._settings = old, new, settings
-        # Critical cases are served first.
-        self._broken = {p.case: p for p in sorted(pairs, key=lambda pair: not pair.critical) if p.change == "broke"}
-        self._suspect = confirmation.suspects([pair for pair in pairs if pair.case not in waived], settings)
-        self._rounds: dict[str, dict[int, Round]] = {case: {} for case in self._broken}
-        self._checks = {new.variant.agent: new.variant.folder} if new.variant and old.commit else {}
+    Their recordings name both sides' digests, and expire with either. `unusable` says why a round does not count.
+    """
+
+    def __init__(self, old: Side, new: Side, comparison: Comparison, inquiry: Inquiry, options: Options) -> None:
+        assert old.variant and new.variant and new.agent
+        self._variants = {
+            "a": _at_todays_address(old.variant, new.variant) if old.commit else old.variant,
+            "b": new.variant,
+        }
+        self._cases, self._pairs = {case.id: case for case in new.agent.cases}, comparison.by_case
+        self._inquiry, self._options = inquiry, options
+        self._rounds: dict[str, dict[int, tuple[Result, Result]]] = {case: {} for case in inquiry.cases}
         self.unusable: dict[str, str] = {}
-        """Why a round that was recorded does not count, by case."""
-        if old.variant and new.variant:
-            self._read()
+        reader = Obtainer(Options("read"))
+        for case in inquiry.cases:
+            kept = bundles.entries(file := self._round(case, 0)[0].path.rpartition("#")[0])
+            for number in (n for n in range(len(kept)) if f"a{n}" in kept and f"b{n}" in kept):
+                self._keep([evaluate(reader, trial, self._standard(trial)) for trial in self._round(case, number)])
+            if bundles.is_damaged(file):
+                self.unusable[case] = msg("the recording is unreadable: {why}", why=shown(file))
 
-    def outcome(self) -> Confirmation:
-        fresh = {case: [rounds[number] for number in sorted(rounds)] for case, rounds in self._rounds.items()}
-        fresh = {case: rounds for case, rounds in fresh.items() if rounds or case not in self._waived}
-        found = confirmation.settle(fresh, self._suspect, self._settings)
-        fell, waiting = ([case for case in cases if case not in self._waived] for cases in (found.fell, found.waiting))
-        return replace(found, fell=fell, waiting=waiting)
+    @property
+    def repeats(self) -> dict[str, list[tuple[Result, Result]]]:
+        return {case: [rounds[number] for number in sorted(rounds)] for case, rounds in self._rounds.items()}
 
-    def _trial(self, side: Side, pair: Pair, number: int) -> Trial:
-        assert side.variant and self._old.variant and self._new.variant and self._new.agent
-        case = next(case for case in self._new.agent.cases if case.id == pair.case)
-        base, head = (next(r.digest for r in results if r.digest) for results in (pair.a, pair.b))
-        # The digest is in the name, so that repeats against one baseline do not overwrite those against another.
-        stem = self._new.variant.cassettes / "confirm" / f"{safe_name(pair.case)}.{base[:8]}"
-        name = f"{'a' if side is self._old else 'b'}{number}"
-        # Format 1 has a file for each trial.
-        path = alone if os.path.exists(alone := f"{stem}.{name}.json") else f"{stem}{bundles.SUFFIX}#{name}"
-        return Trial(side.variant, case, number, "confirm", path, MadeFrom(base=base, head=head))
+    def _standard(self, trial: Trial) -> Standard:
+        return Standard.of(self._variants["b"], trial.case, self._options.scorers, recorded_by=trial.variant)
 
     def _round(self, case: str, number: int) -> list[Trial]:
-        # The sides take turns, so that a provider's good and bad minutes fall on both.
-        return [self._trial(side, self._broken[case], number) for side in (self._old, self._new)]
+        """The sides take turns, so that a provider's good and bad minutes fall on both."""
+        pair = self._pairs[case]
+        base, head = (next(r.digest for r in results if r.digest) for results in (pair.a, pair.b))
+        # The digest is in the name, so that repeats against one baseline do not overwrite those against another.
+        file = self._variants["b"].cassettes / "confirm" / f"{safe_name(case)}.{base[:8]}{bundles.SUFFIX}"
+        return [
+            Trial(
+                variant, self._cases[case], number, "confirm", f"{file}#{side}{number}", MadeFrom(base=base, head=head)
+            )
+            for side, variant in self._variants.items()
+        ]
 
     def _keep(self, results: list[Result]) -> bool:
-        """A round counts only when both of its sides have a verdict, as they were recorded."""
-        a, b = verdicts(results)
-        if a is None or b is None or any(result.edited for result in results):
-            why = next((result.cause for result in results if not result.scored), "its cassette was edited")
-            self.unusable[results[0].case] = why
-            return False
-        self._rounds[results[0].case][results[0].trial] = a, b
+        """A round counts only when both of its sides are whole, as they were recorded."""
+        for result in results:
+            unheard = (o.why for o in result.outcomes if o.by_judge and self._variants["b"].config.judge)
+            edited = msg("its cassette was edited") if result.edited else None
+            if why := result.reason if result.incomplete else edited or next(filter(None, unheard), None):
+                self.unusable[result.case] = why
+                return False
+        self._rounds[results[0].case][results[0].trial] = results[0], results[1]
         return True
-
-    def _read(self) -> None:
-        reader = Evaluator(Options(scorers=self._options.scorers), read_only=True, checks=self._checks)
-        for case, number in itertools.product(self._broken, range(self._settings.confirm_trials)):
-            trials = self._round(case, number)
-            if all(bundles.exists(trial.path) for trial in trials):
-                self._keep(list(map(reader.evaluate, trials)))
-            if not number and bundles.is_damaged(trials[0].path):
-                self.unusable[case] = f"the recording is unreadable: {shown(trials[0].path.rpartition('#')[0])}"
 
     def record(self, budget: int, announce: Callable[[str], None]) -> list[Result]:
         """Runs rounds until each case is settled or the budget is spent. Returns the trials that could not be made."""
-        if not (waiting := self.outcome().waiting):
+        if not (waiting := len(self._inquiry.waiting(self.repeats))):
             return []
         if budget < 2:
-            raise HarnessError(f"a budget of {budget} run cannot repeat a case on both sides. Raise --budget.")
-        announce(
-            f"Confirming {len(waiting)} broken case{'s' * (len(waiting) > 1)}, in rounds, with at most {budget} runs."
-        )
-        self._use_todays_address()
-        failed: list[Result] = []
-        given_up: set[str] = set()
-        with Evaluator(replace(self._options, record="all"), checks=self._checks) as evaluator:
-            while due := [case for case in self.outcome().waiting if case not in given_up][: budget // 2]:
+            raise HarnessError(msg("a budget of {n} run cannot repeat a case on both sides. Raise --budget.", n=budget))
+        cases = plural("{n} broken case", "{n} broken cases", waiting)
+        announce(msg("Confirming {cases}, in rounds, with at most {budget} runs.", cases=cases, budget=budget))
+        failed, given_up = list[Result](), set[str]()
+        with Obtainer(replace(self._options, record="all")) as obtainer:
+            while due := [case for case in self._inquiry.waiting(self.repeats) if case not in given_up][: budget // 2]:
                 free = {case: next(n for n in itertools.count() if n not in self._rounds[case]) for case in due}
-                results = evaluate_all(evaluator, [trial for case in due for trial in self._round(case, free[case])])
+                trials = [trial for case in due for trial in self._round(case, free[case])]
+                results = evaluate_all(obtainer, trials, self._standard)
                 budget -= len(results)
                 failed += [result for result in results if result.incomplete]
                 given_up |= {case for n, case in enumerate(due) if not self._keep(results[2 * n : 2 * n + 2])}
         return failed
 
-    def _use_todays_address(self) -> None:
-        """A commit's address may be dead, and today's is the one that the key belongs to."""
-        assert self._old.variant and self._new.variant
-        if self._old.commit and self._old.variant.settings.python:  # A checkout has no virtual environment.
-            python = {"python": str(self._new.variant.root / self._old.variant.settings.python)}
-            if os.path.exists(python["python"]):
-                self._old.variant.settings = self._old.variant.settings.model_copy(update=python)
-        old, new = self._old.variant.settings, self._new.variant.settings.model
-        if self._old.commit and (old.model.name, old.model.provider) == (new.name, new.provider):
-            model = old.model.model_copy(
-                update={"base_url": new.base_url, "api_key_env": new.api_key_env, "headers": new.headers}
-            )
-            self._old.variant.settings = old.model_copy(update={"model": model})
+
+def _at_todays_address(old: Variant, new: Variant) -> Variant:
+    """A commit's address may be dead, and today's is the one that the key belongs to."""
+    settings, model = old.settings, new.settings.model
+    # A checkout has no virtual environment.
+    if settings.python and os.path.exists(python := str(new.root / settings.python)):
+        settings = settings.model_copy(update={"python": python})
+    if (settings.model.name, settings.model.provider) == (model.name, model.provider):
+        address = {"base_url": model.base_url, "api_key_env": model.api_key_env, "headers": model.headers}
+        settings = settings.model_copy(update={"model": settings.model.model_copy(update=address)})
+    return replace(old, settings=settings)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from harness.evaluation.evaluator import Evaluator
+from harness.evaluation.evaluating import evaluate
+from harness.evaluation.obtaining import Obtainer
 from harness.evaluation.plan import Plan
 from harness.providers import rates
 from harness.replay.destinations import seller_of
@@ -28,8 +29,8 @@ def estimate(planned: Plan, record: str) -> Estimate:
     """Going by each case's old recording, else by its neighbours', else by the size of the prompt."""
     due = planned.trials
     if record != "all":
-        with Evaluator() as evaluator:
-            due = [trial for trial in due if evaluator.evaluate(trial).status == "stale"]
+        with Obtainer() as obtainer:
+            due = [trial for trial in due if evaluate(obtainer, trial).status == "stale"]
     past = {id(trial): _old_steps(trial) for trial in planned.trials}
     typical = {
         variant.label: next((s for t in planned.trials if t.variant is variant and (s := past[id(t)])), None)

@@ -6,6 +6,7 @@ from pathlib import Path
 from harness.errors import HarnessError, suggest
 from harness.evaluation.options import Options
 from harness.evaluation.plan import Plan
+from harness.files.local import local_folder
 from harness.files.reading import read_json
 from harness.files.writing import write_atomic
 from harness.results.run import Run
@@ -13,12 +14,12 @@ from harness.text import jsontext
 
 Failures = dict[str, dict[str, str]]
 """The triage group of each case that did not pass, by variant and id."""
-_FILE = ".harness/failures.json"
+_FILE = "failures.json"
 
 
 def _recall(root: Path) -> Failures:
     with contextlib.suppress(HarnessError):  # It is only a convenience: a lost file means an empty memory.
-        data = read_json(root / _FILE)
+        data = read_json(root / ".harness" / _FILE)
         if isinstance(data, dict) and all(isinstance(cases, dict) for cases in data.values()):
             return data
     return {}
@@ -42,8 +43,7 @@ def remember(root: Path, run: Run) -> None:
     known = _recall(root)
     if (now := _updated(known, run)) != known:
         with contextlib.suppress(HarnessError):  # A read-only checkout can still be tested.
-            write_atomic(root / _FILE, [jsontext.dumps(now)])
-            write_atomic(root / ".harness/.gitignore", "*\n")
+            write_atomic(local_folder(root) / _FILE, [jsontext.dumps(now)])
 
 
 def failed_cases(root: Path, agent: str) -> set[str]:

@@ -2,26 +2,29 @@
 
 import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
+from harness.evaluation.obtaining import Obtainer
 from harness.evaluation.options import Options
-from harness.evaluation.recording import RecordPolicy
-from harness.files.writing import write_atomic
+from harness.evaluation.pool import DEFAULT_CONCURRENCY
+from harness.files.local import local_folder
 from harness.importing.conversation import Conversation
 from harness.project.agents import Agent, Project
-from harness.project.expectations import Grounding
-from harness.providers import rates
+from harness.project.expectations import Expect
 from harness.replay.cassette import Cassette, Header
 from harness.replay.exchange import IncompleteError
-from harness.scoring.functions import ScoreFunction
 from harness.scoring.scorecard import Scorecard, score
-from harness.scoring.verdict import ScoringInput
+from harness.scoring.standard import Recording, Standard
+from harness.scoring.verdict import Subject
 from harness.text import jsontext
 
-_JUDGED_AT_A_TIME = 4
+if TYPE_CHECKING:
+    from harness.evaluation.hearing import Hearing
 
 
 def judging_agent(name: str | None, options: Options) -> Agent | None:
@@ -45,63 +48,50 @@ def _with_a_judge(project: Project) -> list[Agent]:
     return [agent for agent in map(project.agent, project.agent_names) if agent.config.judge]
 
 
-class LogScorer:
-    """An agent that was `named` lends its `[grounding]`, its scorers and its checks too."""
+def score_logs(
+    logs: list[Conversation], agent: Agent | None, named: bool, only: Sequence[str], options: Options
+) -> list[Scorecard]:
+    """An agent lends its judge. One that was `named` lends its `[grounding]`, its scorers and its checks too."""
+    lent = Standard(
+        Expect(), {}, functions=options.scorers or {}, judge=agent.config.judge if agent else None, only=only
+    )
+    if agent and named:
+        lent = replace(lent, grounding=agent.config.grounding, scorers=agent.config.scorers, folder=agent.folder)
+    # A log that the judge has not seen is scored without it.
+    obtainer = Obtainer(replace(options, record="read") if options.record == "none" else options)
 
-    def __init__(self, agent: Agent | None, named: bool, only: Sequence[str], options: Options) -> None:
-        self._agent, self._named, self._only, self._options = agent, agent if named else None, only, options
-        self._scorers: Mapping[str, ScoreFunction] | None = options.scorers
-        self._policy = RecordPolicy(options.record, options.max_cost_usd)
+    def one(log: Conversation) -> Scorecard:
+        standard = replace(lent, expect=log.expect, written={"id": log.id, "tags": log.tags, "metadata": log.metadata})
+        recording, opinions = Recording(log.trace, log.tools, success=log.success), None
+        if agent and standard.judge:
+            from harness.evaluation.hearing import hear
 
-    def score_all(self, conversations: list[Conversation]) -> list[Scorecard]:
-        if self._options.record == "none":
-            return list(map(self._score, conversations))
-        assert self._agent
-        write_atomic(self._agent.folder.parent.parent / ".harness/.gitignore", "*\n")
-        with (
-            ThreadPoolExecutor(self._options.concurrency or _JUDGED_AT_A_TIME) as pool,
-            contextlib.closing(self._policy),
-        ):
-            return list(pool.map(self._score, conversations))
+            hearing = _hearing(agent, log.id, subject := Subject(recording, standard))
+            if obtainer.mode == "read" and not os.path.exists(hearing.path):
+                return score(recording, replace(standard, judge=None))
+            try:
+                opinions = hear(obtainer, hearing, subject)
+            except IncompleteError as error:
+                return Scorecard(error.status, str(error), log.trace)
+        return score(recording, standard, opinions)
 
-    def _score(self, item: Conversation) -> Scorecard:
-        settings, folder = (self._named.config.grounding, self._named.folder) if self._named else (Grounding(), None)
-        subject = ScoringInput(
-            item.trace,
-            item.expect,
-            item.tools,
-            settings,
-            rates.rate_of,
-            success=item.success,
-            folder=folder,
-            only=self._only,
-            scorers=self._named.config.scorers if self._named else {},
-            case={"id": item.id, "tags": item.tags, "metadata": item.metadata},
-        )
-        try:
-            self._ask_the_judge(subject, item)
-        except IncompleteError as error:
-            return Scorecard(error.status, str(error), item.trace)
-        return score(subject, self._scorers)
+    if not agent or obtainer.mode == "read":
+        return list(map(one, logs))
+    local_folder(agent.folder.parent.parent)
+    with ThreadPoolExecutor(options.concurrency or DEFAULT_CONCURRENCY) as pool, obtainer:
+        return list(pool.map(one, logs))
 
-    def _ask_the_judge(self, subject: ScoringInput, item: Conversation) -> None:
-        if not (self._agent and (judge := self._agent.config.judge)):
-            return
-        from harness.evaluation.judging import Hearing, opinions_on
-        from harness.judging.judge import criteria, digest_of, rubrics_to_grade
 
-        # Out of git, since logs hold what real users said.
-        name = jsontext.digest(
-            [digest_of(subject, judge), criteria(subject, judge), *rubrics_to_grade(subject).values()]
-        )
-        path, offline = (
-            str(self._agent.folder.parent.parent / f".harness/judged/{name}.json"),
-            self._policy.mode == "none",
-        )
-        if offline and not os.path.exists(path):
-            return
-        hearing = Hearing(
-            path, Header(purpose="judge", case=item.id, trial=0, made_from={}), partial(Cassette.load, path)
-        )
-        model = self._agent.config.model
-        subject.opinions = opinions_on(hearing, subject, judge, model, self._policy, lenient=offline)[0] or None
+def _hearing(agent: Agent, case: str, subject: Subject) -> "Hearing":
+    """Out of git, since logs hold what real users said."""
+    from harness.evaluation.hearing import Hearing, conversation_digest
+    from harness.scoring.judged import questions_for
+
+    assert subject.standard.judge
+    asked = [question for question in questions_for(subject) if not question.is_a_doubt]
+    criteria = [(question.score, question.topic) for question in asked if "criterion" in question.material]
+    rubrics = [question.topic for question in asked if "rubric" in question.material]
+    name = jsontext.digest([conversation_digest(subject.trace, subject.standard.judge), criteria, *rubrics])
+    path = str(agent.folder.parent.parent / f".harness/judged/{name}.json")
+    header = Header(purpose="judge", case=case, trial=0, made_from={})
+    return Hearing(path, header, partial(Cassette.load, path), agent.config.model)

@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from harness.errors import HarnessError
+from harness.messages import msg
+from harness.project.config import BUILT_IN_FIGURES
 from harness.project.selection import Selection
-from harness.scoring.functions import ScoreFunction
+from harness.scoring.standard import ScoreFunction
 
-RecordMode = Literal["none", "missing", "all", "live"]
-"""With "live", every trial is played and nothing is saved."""
+RecordMode = Literal["read", "none", "missing", "all", "live"]
+"""With "read", none of the user's agent or world is run, and what the judge was never asked stays unchecked.
+With "live", every trial is played and nothing is saved."""
 RECORD_MODES: tuple[RecordMode, ...] = ("none", "missing", "all")
 """Those that a user can ask for."""
 
@@ -31,6 +35,19 @@ class Options:
     scorers: Mapping[str, ScoreFunction] | None = None
     own_process: bool = False
     reuse: bool = False
+
+    def __post_init__(self) -> None:
+        if taken := [name for name in self.scorers or () if name in BUILT_IN_FIGURES]:
+            raise HarnessError(
+                msg("scorers.{name}: that name is taken by a built-in figure. Choose another", name=taken[0])
+            )
+
+
+def asked_mode(record: object) -> RecordMode:
+    if record not in RECORD_MODES:
+        modes = ", ".join(RECORD_MODES)
+        raise HarnessError(msg("record must be one of {modes}, not {given}", modes=modes, given=repr(record)))
+    return RECORD_MODES[RECORD_MODES.index(record)]
 
 
 @dataclass

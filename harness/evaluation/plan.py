@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from harness.errors import HarnessError
 from harness.evaluation.assembly import assemble
-from harness.evaluation.evaluator import Evaluator
+from harness.evaluation.obtaining import Obtainer
 from harness.evaluation.options import Options
 from harness.evaluation.pool import evaluate_all
 from harness.files.reading import shown
@@ -33,11 +33,11 @@ class Plan:
         return self
 
     def run(self, options: Options) -> Run:
-        with Evaluator(options) as evaluator:
-            run = assemble(evaluator, self.variants, self.trials, evaluate_all(evaluator, self.trials))
-        run.notes[:0] = [*self.notes, *self.warnings]
+        with Obtainer(options) as obtainer:
+            run = assemble(obtainer, self.variants, self.trials, evaluate_all(obtainer, self.trials))
+        run.notes[:0] = self.notes
         run.warnings[:0] = self.warnings
-        if (spending := evaluator.policy.spending).calls:
+        if (spending := obtainer.spending).calls:
             cost = "at an unknown price" if spending.unpriced_calls else f"for ${spending.spent_usd:.4f}"
             run.notes.append(f"Made {spending.calls} live model call{'s' * (spending.calls > 1)} {cost}.")
         return run

@@ -11,12 +11,14 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from harness.errors import HarnessError
-from harness.evaluation.evaluator import Evaluator
+from harness.evaluation.evaluating import evaluate
+from harness.evaluation.obtaining import Obtainer
 from harness.project.config import ModelSettings
 from harness.providers.rates import SAY_WHAT_THEY_BILL, listed_rate
 from harness.results.packing import PackedResult
 from harness.results.result import Result
 from harness.runners.trial import Trial
+from harness.scoring.standard import Standard
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -31,32 +33,37 @@ _inherited: Callable[[slice], list[Any]]
 """Set in a fork, which has the project loaded already and is only told which share to take."""
 
 
-def evaluate_all(evaluator: Evaluator, trials: Sequence[Trial]) -> list[Result]:
-    options, spending = evaluator.options, evaluator.policy.spending
+def evaluate_all(
+    obtainer: Obtainer, trials: Sequence[Trial], standard_of: Callable[[Trial], Standard] | None = None
+) -> list[Result]:
+    options, spending = obtainer.options, obtainer.spending
     live = options.record != "none"
     if live and options.max_cost_usd is not None:
         _require_prices(trials)
+
+    def one(trial: Trial) -> Result:
+        return evaluate(obtainer, trial, standard_of(trial) if standard_of else None)
 
     def report(done: int) -> None:
         if options.progress and live:
             options.progress(done, len(trials), None if spending.unpriced_calls else spending.spent_usd)
 
-    if live or any(evaluator.runner(trial.variant).waits for trial in trials):
+    if live or any(trial.variant.settings.rules.own_code for trial in trials):
         from concurrent.futures import ThreadPoolExecutor, as_completed
 
         configured = filter(None, (trial.variant.config.concurrency for trial in trials))
         default = DEFAULT_CONCURRENCY if live else min(_MAX_PROCESSES, os.cpu_count() or 1)
         threads = ThreadPoolExecutor(options.concurrency or min(configured, default=default))
-        with _working(threads, evaluator.evaluate, trials) as futures:
+        with _working(threads, one, trials) as futures:
             report(0)
             for done, future in enumerate(as_completed(futures), 1):
                 future.result()  # An error stops the run now, and not when its turn comes.
                 report(done)
             return [future.result() for future in futures]
     if not options.own_process:
-        return list(map(evaluator.evaluate, trials))
+        return list(map(one, trials))
     shares = shares_of(len(trials), _TRIALS_WORTH_A_PROCESS)
-    return in_forks(lambda share: [PackedResult(evaluator.evaluate(trial)) for trial in trials[share]], shares)
+    return in_forks(lambda share: [PackedResult(one(trial)) for trial in trials[share]], shares)
 
 
 def in_forks(work: Callable[[slice], list[B]], shares: Sequence[slice]) -> list[B]:

@@ -1,6 +1,5 @@
 """Gets the judge's preference between the two sides of a comparison, from its cassettes or live."""
 
-import contextlib
 from concurrent.futures import ThreadPoolExecutor
 from typing import cast
 
@@ -8,10 +7,10 @@ from harness.comparing.comparison import Comparison
 from harness.comparing.pairing import Pair, conduct
 from harness.comparing.preference import Choice, Preference
 from harness.errors import HarnessError
-from harness.evaluation.judging import cost_of
+from harness.evaluation.hearing import cost_of
+from harness.evaluation.obtaining import Obtainer
 from harness.evaluation.options import Options
 from harness.evaluation.pool import DEFAULT_CONCURRENCY
-from harness.evaluation.recording import RecordPolicy
 from harness.files.writing import safe_name
 from harness.judging.preference import ask_both_ways
 from harness.project.variants import Variant
@@ -19,17 +18,18 @@ from harness.replay.cassette import Cassette, Header, Recorded
 from harness.replay.exchange import Exchange, IncompleteError
 from harness.replay.player import Player
 from harness.results.figures import total
+from harness.scoring.verdict import CheckError
 from harness.text import jsontext
 from harness.trace import Trace
 
-Asked = tuple[list[str], str, list[Exchange]]
+Asked = tuple[list[str], str, dict[str, Exchange]]
 
 
 def preference_in(comparison: Comparison, variant: Variant | None, criterion: str, options: Options) -> Preference:
     """On the first trial of each case. `variant` is side B, whose judge is asked and whose folder keeps them."""
     if not (variant and (judge := variant.config.judge)):
         raise HarnessError("--prefer asks the judge. Compare variants of an agent that has [judge] in agent.toml.")
-    policy, found = RecordPolicy(options.record, options.max_cost_usd), Preference(criterion)
+    obtainer, found = Obtainer(options), Preference(criterion)
 
     def settle(pair: Pair) -> float | None:
         a, b = pair.a[0], pair.b[0]
@@ -46,23 +46,23 @@ def preference_in(comparison: Comparison, variant: Variant | None, criterion: st
         def record() -> Recorded[Asked]:
             from harness.replay.live import Live, list_prices
 
-            live = Live(policy.spending, judge.beside(variant.settings.model), judge.price)
+            live = Live(obtainer.spending, judge.beside(variant.settings.model), judge.price)
             asked = ask_both_ways(a.trace, b.trace, criterion, judge, live)
             header = Header(purpose="judge", case=pair.case, trial=0, made_from={"head": b.digest or ""})
-            header["rates"] = list_prices(asked[2], judge.price)
-            return Recorded(asked, Cassette.of(header, Trace(), asked[2]))
+            header["rates"] = list_prices(exchanges := list(asked[2].values()), judge.price)
+            return Recorded(asked, Cassette.of(header, Trace(), exchanges))
 
         try:
-            recorded = policy.obtain(path, replay, record)
-        except IncompleteError as error:
+            recorded = obtainer.replay_or_record(path, replay, record)
+        except (IncompleteError, CheckError) as error:
             found.unasked[pair.case] = str(error)
             return 0.0
         chosen, found.reasons[pair.case], exchanges = recorded.value
         agreed = chosen[0] if chosen[0] == chosen[1] else "neither" if "neither" in chosen else "by_order"
         found.choices[pair.case] = cast(Choice, agreed)
-        return cost_of(exchanges, judge, recorded.cassette)
+        return cost_of(Recorded(exchanges, recorded.cassette), judge)
 
-    with ThreadPoolExecutor(options.concurrency or DEFAULT_CONCURRENCY) as pool, contextlib.closing(policy):
+    with ThreadPoolExecutor(options.concurrency or DEFAULT_CONCURRENCY) as pool, obtainer:
         found.cost_usd = total(list(pool.map(settle, comparison.compared)))
     found.choices, found.reasons = dict(sorted(found.choices.items())), dict(sorted(found.reasons.items()))
     return found

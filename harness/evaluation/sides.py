@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness.comparing.accounting import EditedTerms
 from harness.comparing.comparison import Comparison, price_at_one_instant
+from harness.comparing.pairing import Rescored
 from harness.errors import HarnessError
 from harness.evaluation.options import Options, Request
 from harness.evaluation.plan import Plan, plan
+from harness.messages import msg
 from harness.project.agents import Agent, Project
 from harness.project.variants import Variant
 from harness.results.run import Run
@@ -28,7 +29,9 @@ class Side:
     agent: Agent | None = None
     commit: str | None = None
     notes: list[str] = field(default_factory=list)
-    terms: EditedTerms = field(default_factory=EditedTerms)
+    rescored: dict[str, Rescored] = field(default_factory=dict)
+    some_unread: bool = False
+    """Whether a case file of the commit could not be read."""
 
 
 def is_file(source: Source) -> bool:
@@ -83,6 +86,8 @@ def matched(a: Source, b: Source, request: Request) -> list[tuple[Side | None, S
 def comparisons_of(pairs: Sequence[tuple[Side | None, Side]]) -> list[Comparison]:
     price_at_one_instant([side.run for pair in pairs for side in pair if side])
     return [
-        Comparison(old.run if old else Run(), new.run, old.name if old else "no baseline", new.name, new.notes)
+        Comparison(old.run, new.run, old.name, new.name, new.notes, rescored=old.rescored)
+        if old
+        else Comparison(Run(), new.run, msg("no baseline"), new.name, new.notes)
         for old, new in pairs
     ]

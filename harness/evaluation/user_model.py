@@ -7,7 +7,6 @@ from typing import Any
 from harness.errors import CaseError
 from harness.project import wording
 from harness.project.expectations import Grounding
-from harness.project.mocks import ANY_TOOL
 from harness.project.state import changed, holds
 from harness.protocols.arguments import UnreadableError, first_object
 from harness.providers import rates
@@ -75,7 +74,6 @@ class UserModel:
                 problem = _out_of_part(turn, heard, material, so_far.now)
             if not problem:
                 confirms = [name for name in turn.confirms if name in actions]
-                confirms = confirms or ([ANY_TOOL] if actions and agrees(turn.say) else [])
                 return UserCall(text=text, say=turn.say or None, confirms=confirms or None, cost_usd=total(costs))
             again = wording.USER_AGAIN.format(problem=problem)
             messages = [*messages, {"role": "assistant", "content": text or "…"}, {"role": "user", "content": again}]
@@ -86,7 +84,7 @@ class UserModel:
 
     def _owes_an_answer(self, heard: str, so_far: Trace) -> bool:
         """The agent waits for a yes, with the deed that the case expects undone. A user who gave one may give up."""
-        if not asks_for_consent(heard) or any(turn.confirms for turn in so_far.of(UserCall)[-1:]):
+        if not asks_for_consent(heard) or any(t.confirms or agrees(t.say or "") for t in so_far.of(UserCall)[-1:]):
             return False
         case, to_call = self._trial.case, self._trial.variant.side_effects - {call.tool for call, _ in so_far.calls()}
         state = changed(case.state, so_far.changes())

@@ -10,8 +10,9 @@ from pathlib import Path
 from harness.errors import HarnessError
 from harness.evaluation.assembly import record_of
 from harness.evaluation.baseline import renamed_cases, without_root
-from harness.evaluation.evaluator import Evaluator
-from harness.evaluation.judging import judge_path
+from harness.evaluation.evaluating import evaluate
+from harness.evaluation.obtaining import Obtainer
+from harness.evaluation.options import Options
 from harness.evaluation.pool import in_forks, shares_of
 from harness.history.timeline import Point, Recording, Timeline
 from harness.importing import git
@@ -21,6 +22,7 @@ from harness.project.variants import Variant
 from harness.results.result import Result
 from harness.runners.staleness import answers_alike
 from harness.runners.trial import Trial
+from harness.scoring.standard import Standard
 
 _COMMITS_WORTH_A_PROCESS = 15
 
@@ -102,7 +104,7 @@ class _Reader:
             else agent.config.default or agent.variant_names[0]
         )
         self._todays_cases = {case.id: case for case in agent.cases}
-        self._evaluator = Evaluator(read_only=True, lenient=True, checks={name: agent.folder})
+        self._obtainer = Obtainer(Options("read"))
         self._sources: dict[str, str] = {}
         self._loaded: tuple[Variant, dict[str, _Case]] | str = f"there is no agent {name}"
         self._scored = scored
@@ -123,7 +125,7 @@ class _Reader:
         point = Point(commit, cases={name: self._recording(variant, case, files) for name, case in cases.items()})
         # An agent may keep its prompt in its code. One case stands for all, so that its own data makes no edit.
         sent = next((recording.prompt for recording in point.cases.values() if recording.prompt), "")
-        point.variant = record_of(self._evaluator, variant, [])
+        point.variant = record_of(self._obtainer, variant, [])
         point.variant["prompt"] = point.variant["prompt"] or sent or self._prompt
         self._prompt = point.variant["prompt"]
         point.code_edited = variant.settings.rules.own_code and any(
@@ -158,12 +160,14 @@ class _Reader:
             _ = variant.waivers
         except HarnessError as error:
             return f"its files cannot be read: {without_root(error, then)}"
-        held, renamed, found = variant.scored_as(self._today), renamed_cases(cases, self._todays_cases), {}
+        renamed, found = renamed_cases(cases, self._todays_cases), {}
         for was in cases.values():
             today = self._todays_cases.get(was.id) or renamed.get(was.id)
             if today and (self._wanted is None or today.id in self._wanted):
-                trials = [Trial(held, was, number) for number in range(variant.settings.trials or 1)]
-                paths = [trial.path for trial in trials] + [judge_path(trial) for trial in trials if held.config.judge]
+                trials = [Trial(variant, was, number) for number in range(variant.settings.trials or 1)]
+                paths = [trial.path for trial in trials] + [
+                    trial.judge_path for trial in trials if self._today.config.judge
+                ]
                 files = [path[len(str(self._folder)) + 1 :].replace(os.sep, "/") for path in paths]
                 found[today.id] = _Case(trials, today, files)
         return variant, found
@@ -174,7 +178,8 @@ class _Reader:
         if key not in self._scored:
             for path, blob in zip(case.files, content, strict=True):
                 self._copy(path, blob)
-            results = [self._evaluator.evaluate(trial, case.today) for trial in case.trials]
+            standard = Standard.of(self._today, case.today, recorded_by=variant)
+            results = [evaluate(self._obtainer, trial, standard) for trial in case.trials]
             whole = [result for result in results if not result.incomplete]
             if was.stimulus != case.today.stimulus and not all(self._fits_today(case, result) for result in whole):
                 self._scored[key] = Recording(None, "the case had other input or mocks then")

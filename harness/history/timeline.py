@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from harness.comparing.pairing import verdicts
 from harness.importing.git import Commit
-from harness.messages import msg
+from harness.messages import msg, rewritten
 from harness.results.figures import mean
 from harness.results.records import VariantRecord
 from harness.results.result import Result
@@ -37,7 +37,7 @@ class Recording(NamedTuple):
     def of(cls, trials: list[Result], content: object, agent: object) -> "Recording":
         scored = [trial for trial in trials if trial.scored]
         if not scored:
-            return cls(None, trials[0].cause.partition("\n")[0].rstrip(":"))
+            return cls(None, rewritten(trials[0].reason or "", lambda text: text.partition("\n")[0].rstrip(":")))
         figures = {f"scores.{name}": mean(verdicts(scored, name)) for name in scored[0].scores}
         figures |= {f"values.{name}": mean([t.values.get(name) for t in scored]) for t in scored for name in t.values}
         figures["steps"] = mean([trial.metrics.get("steps") for trial in scored])

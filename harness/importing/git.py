@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
@@ -67,6 +68,18 @@ def checked_out(root: Path, commit: str, *, runnable: bool = False) -> Iterator[
         if runnable:
             _link_env_files(top, tree)
         yield tree / prefix
+
+
+def changed_files(root: Path, commit: str) -> set[Path]:
+    """In the whole repository: those that were edited, deleted or added, less those that git ignores."""
+    top, index = os.fsdecode(_git(root, "rev-parse", "--show-toplevel", "--git-path", "index")).splitlines()
+    with tempfile.TemporaryDirectory() as temporary:
+        env = {"GIT_INDEX_FILE": os.path.join(temporary, "index")}  # git diff may rewrite the index.
+        if (root / index).exists():
+            shutil.copy2(root / index, env["GIT_INDEX_FILE"])
+        names = _git(Path(top), "diff", "--name-only", "--no-renames", "-z", commit, "--", env=env)
+        names += _git(Path(top), "ls-files", "--others", "--exclude-standard", "-z", env=env)
+    return {Path(top, os.fsdecode(name)) for name in names.split(b"\0") if name}
 
 
 def _link_env_files(top: Path, tree: Path) -> None:

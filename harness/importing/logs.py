@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from harness.errors import HarnessError
 from harness.files.reading import read_json, read_text, require_format, shown
@@ -18,7 +18,7 @@ from harness.project.expectations import Expect
 from harness.project.tools import offered_tools
 from harness.project.validation import listed, validate
 from harness.providers.registry import SHAPE_ERRORS, tools_in
-from harness.replay.cassette import CASSETTE_FORMAT, Cassette, CassetteFile
+from harness.replay.cassette import CASSETTE_FORMAT, Cassette
 from harness.replay.exchange import Exchange, IncompleteError
 from harness.text import jsontext
 from harness.trace import ModelCall
@@ -95,7 +95,7 @@ def _from_cassette(data: dict[str, Any], path: Path) -> Conversation:
     exchanges: list[Exchange]
     if "exchanges" in data:
         require_format(data, CASSETTE_FORMAT, path)
-        cassette = Cassette(cast(CassetteFile, data), str(path))
+        cassette = Cassette.opened(data, str(path))
         conversation, exchanges = Conversation(data["case"], cassette.trace()), cassette.exchanges
     else:
         from harness.replay.vcr_format import exchanges_in

@@ -21,7 +21,7 @@ _KINDS: dict[Kind, tuple[str, ...]] = {
     "agent": ("agent", "invoke_agent", "invoke_workflow"),
     "other": (
         *("chain", "span", "event", "retriever", "retrieval", "reranker", "embedding", "embeddings", "guardrail"),
-        *("evaluator", "prompt", "parser", "create_agent", "execute_task", "task", "workflow", "unknown"),
+        *("obtainer", "prompt", "parser", "create_agent", "execute_task", "task", "workflow", "unknown"),
     ),
 }
 _WHOLE_PAYLOADS = (

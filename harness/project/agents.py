@@ -92,6 +92,7 @@ class Agent:
         if not re.fullmatch(r"\w[\w.+ -]*", name):
             raise HarnessError(f'{where}: the variant name "{name}" names a folder, so keep to letters, digits and ._-')
         settings = self._settings(name)
+        chosen = model or (settings.model.name if settings.model.name != self.config.model.name else None)
         model = "" if model == settings.model.name else model
         settings = self._with_model(settings, model) if model else settings
         variant = Variant(
@@ -104,6 +105,7 @@ class Agent:
             prompt=self._prompt(name, settings),
             tools=self.tools,
             examples=self._examples(settings.guards),
+            chosen_model=chosen,
         )
         if not settings.model.name and not settings.rules.own_code:
             raise HarnessError(f'{where}: model: "name" is required')
@@ -317,12 +319,15 @@ class Project:
         elif not models:
             return [label]
         names = [f"{self.agent(agent).split(found)[0]}+{model}" for found in names for model in models] or names
-        return list(dict.fromkeys(self.agent(agent).variant(found).label for found in names))
+        # Spelt as asked for, since a variant's label leaves out a model that is its own.
+        return list({self.agent(agent).variant(found).label: f"{agent}@{found}" for found in names}.values())
 
-    def variants(self, labels: Iterable[str], models: Sequence[str] = ()) -> list[Variant]:
-        """The named variants, or with no names every agent's default."""
-        wanted = list(labels) or [name for name in self.agent_names if not self.agent(name).config.only_when_named]
+    def labels(self, given: Iterable[str], models: Sequence[str] = ()) -> list[str]:
+        """Those that the given ones stand for, or with none every agent's default."""
+        wanted = list(given) or [name for name in self.agent_names if not self.agent(name).config.only_when_named]
         if not wanted:
             raise HarnessError(f"every agent here is only_when_named. Name one: {', '.join(self.agent_names)}")
-        wanted = [found for label in wanted for found in self.expanded(label, models)]
-        return list({variant.label: variant for variant in map(self.variant, wanted)}.values())
+        return [found for label in wanted for found in self.expanded(label, models)]
+
+    def variants(self, labels: Iterable[str]) -> list[Variant]:
+        return list({variant.label: variant for variant in map(self.variant, self.labels(labels))}.values())

@@ -18,6 +18,7 @@ from harness.providers.registry import DEFAULT_PROVIDER, provider_named
 from harness.results.findings import SCORES, SIMILARITY
 
 MOST_CONFIRM_TRIALS = 12
+BUILT_IN_FIGURES = (*SCORES, SIMILARITY, "pass_rate", "cost_usd", "latency_s")
 _CONNECTION_KEYS = {"name", "provider", "headers", "base_url", "api_key_env", "timeout_s", "retries", "extra_body"}
 
 
@@ -126,10 +127,6 @@ class ScorerSettings(Strict):
             raise ValueError("a rubric is graded from 0 to 1, so its limit must be in that range")
         return self
 
-    @property
-    def can_fail(self) -> bool:
-        return self.min is not None or self.max is not None
-
 
 class Guards(Strict):
     max_tokens_total: PositiveInt | None = None
@@ -162,7 +159,9 @@ class GateSettings(Strict):
     alpha: float = Field(
         default=0.05, gt=0, lt=1, description="The chance, at most, of calling an unchanged agent regressed."
     )
-    max_net_broken: NonNegativeInt = 2
+    max_net_broken: NonNegativeInt | None = Field(
+        default=None, description="By default, the larger of 2 and the square root of all the flips."
+    )
     min_pass_rate: float | None = Field(default=None, ge=0, le=1)
     strict: bool = False
     confirm_trials: int = Field(default=MOST_CONFIRM_TRIALS, ge=1, le=MOST_CONFIRM_TRIALS)
@@ -172,7 +171,10 @@ class GateSettings(Strict):
     latency_s: Budget | None = None
 
     def stricter(self, base: "GateSettings") -> "GateSettings":
-        """Each limit as the stricter of the two has it, so that a change cannot ease the gate that it must pass."""
+        """Each limit as the stricter of the two has it, so that a change cannot ease the gate that it must pass.
+
+        That leaves `max_net_broken`, whose default depends on the results.
+        """
         budgets = {
             name: Budget(max=_least(b.max for b in given), max_increase=_least(b.max_increase for b in given))
             for name in ("cost_usd", "steps", "latency_s")
@@ -181,7 +183,6 @@ class GateSettings(Strict):
         return self.model_copy(
             update={
                 "alpha": max(self.alpha, base.alpha),
-                "max_net_broken": min(self.max_net_broken, base.max_net_broken),
                 "min_pass_rate": max(self.min_pass_rate or 0, base.min_pass_rate or 0) or None,
                 "strict": self.strict or base.strict,
                 "confirm_trials": max(self.confirm_trials, base.confirm_trials),
@@ -263,7 +264,7 @@ class AgentConfig(VariantSettings):
     @model_validator(mode="after")
     def _usable_scorers(self) -> Self:
         for name, scorer in self.scorers.items():
-            if name in (*SCORES, SIMILARITY, "pass_rate", "cost_usd", "latency_s"):
+            if name in BUILT_IN_FIGURES:
                 raise ValueError(f"scorers.{name}: that name is taken by a built-in figure. Choose another")
             if scorer.rubric and not self.judge:
                 raise ValueError(f"scorers.{name}: a rubric needs a [judge] to grade it")

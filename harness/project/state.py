@@ -1,5 +1,6 @@
 """The state behind the tools: laying it over another, matching it, and telling what changed."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -149,15 +150,58 @@ def _fits(pattern: Any, value: Any) -> bool:
     return matches(pattern, value)
 
 
-def covers(pattern: Any, change: Change) -> bool:
-    """Whether the pattern speaks of this change. To speak of a record's field is not to allow its deletion."""
-    for key in change["path"]:
-        if not isinstance(pattern, dict) or is_operator(pattern):
-            return True
-        if key not in pattern:
-            return False
-        pattern = pattern[key]
-    return "now" in change or not isinstance(pattern, dict) or is_operator(pattern)
+def leaves(pattern: State, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """The path of each value that it speaks of."""
+    for key, inner in pattern.items():
+        deeper = isinstance(inner, dict) and inner and not is_operator(inner)
+        yield from leaves(inner, (*path, key)) if deeper else [(*path, key)]
+
+
+def other_changes(pattern: Any, was: Any, now: Any, path: tuple[str, ...] = ()) -> Iterator[Change]:
+    """Those that the pattern does not speak of. To speak of a record's field is not to allow its deletion."""
+    if isinstance(pattern, dict) and "$one_of" in pattern:
+        options = (list(other_changes(option, was, now, path)) for option in pattern["$one_of"] if holds(option, now))
+        yield from min(options, key=len, default=[])
+    elif isinstance(now, list) and isinstance(was, list):
+        spoken = _patterns_for(pattern, now)
+        origins = _origins(was, now) if spoken and was != now else {}
+        for index, inner in spoken.items():
+            if index in origins:
+                yield from other_changes(inner, was[origins[index]], now[index], (*path, str(index)))
+    elif not isinstance(pattern, dict) or is_operator(pattern) or was is MISSING:
+        return
+    elif isinstance(was, dict) and isinstance(now, dict):
+        for key in {**was, **now}:
+            old, new = ({key: side[key]} if key in side else {} for side in (was, now))
+            if key not in pattern:
+                yield from changes_between(old, new, path)
+            else:
+                yield from other_changes(pattern[key], old.get(key, MISSING), new.get(key, MISSING), (*path, key))
+    elif now is MISSING:
+        yield Change(path=list(path), was=was)
+
+
+def _patterns_for(pattern: Any, items: list[Any]) -> dict[int, Any]:
+    if isinstance(pattern, dict) and "$unordered" in pattern:
+        return {index: pattern["$unordered"][n] for index, n in pairing(pattern["$unordered"], items, holds).items()}
+    return dict(enumerate(pattern[: len(items)])) if isinstance(pattern, list) else {}
+
+
+def _origins(was: list[Any], now: list[Any]) -> dict[int, int]:
+    """For each item of a list, the one that it used to be: the most alike, and of those the nearest."""
+
+    def likeness(old: Any, new: Any) -> float:
+        records = isinstance(old, dict) and isinstance(new, dict)
+        return math.inf if old == new else sum(old.get(k, MISSING) == v for k, v in new.items()) if records else 0
+
+    ranked = sorted((-likeness(a, b), abs(i - j), j, i) for i, a in enumerate(was) for j, b in enumerate(now))
+    origins: dict[int, int] = {}
+    taken: set[int] = set()
+    for _, _, new, old in ranked:
+        if new not in origins and old not in taken:
+            origins[new] = old
+            taken.add(old)
+    return origins
 
 
 def net_changes(changes: list[Change]) -> list[Change]:

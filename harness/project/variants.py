@@ -1,7 +1,7 @@
 """One mix of prompt, model, protocol and settings, ready to run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, NotRequired, TypedDict
@@ -42,6 +42,8 @@ class Variant:
     tools: dict[str, Tool]
     examples: list[Example]
     in_flight: InFlight | None = None
+    chosen_model: str | None = None
+    """The model that was chosen for it over the agent's, and so has to be asked."""
 
     @property
     def label(self) -> str:
@@ -70,20 +72,9 @@ class Variant:
         """Each waived case's waivers. One given for this variant comes first."""
         found: dict[str, list[Waiver]] = {}
         for waiver in sorted(self.waivers, key=lambda waiver: waiver.variant is None):
-            if waiver.covers("failure", waiver.name, self.name):
+            if waiver.kind == "failure" and waiver.variant in (None, self.name):
                 found.setdefault(waiver.name, []).append(waiver)
         return found
-
-    def scored_as(self, other: "Variant") -> "Variant":
-        """This variant, to be read from its own recordings but scored by the other's settings."""
-        config = {name: getattr(other.config, name) for name in ("grounding", "judge", "scorers")}
-        held = replace(self, config=self.config.model_copy(update=config))
-        if self.settings.model.name == other.settings.model.name:
-            held.settings = self.settings.model_copy(update={"price": other.settings.price})
-        # These must go on describing the files that were recorded.
-        held.behaviour, held.digest = self.behaviour, self.digest
-        held.side_effects = other.side_effects | (self.side_effects - set(other.tools))
-        return held
 
     @cached_property
     def side_effects(self) -> frozenset[str]:

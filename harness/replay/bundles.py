@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.files.reading import read_bytes
 from harness.files.writing import write_atomic
+from harness.replay.migration import loose_repeats
 from harness.text import jsontext
 
 SUFFIX = ".jsonl"
@@ -21,6 +22,9 @@ def split(path: str) -> tuple[str, str] | None:
 def entries(file: str) -> dict[str, Any]:
     """A line that is damaged costs only its own cassette."""
     found = {}
+    for name, path in loose_repeats(file.removesuffix(SUFFIX)).items():
+        with contextlib.suppress(ValueError):
+            found[name] = jsontext.loads(read_bytes(path))
     for line in read_bytes(file).splitlines() if os.path.isfile(file) else ():
         with contextlib.suppress(ValueError, KeyError, TypeError):
             data = jsontext.loads(line)
@@ -28,12 +32,7 @@ def entries(file: str) -> dict[str, Any]:
     return found
 
 
-def exists(path: str) -> bool:
-    return inside[1] in entries(inside[0]) if (inside := split(path)) else os.path.exists(path)
-
-
-def is_damaged(path: str) -> bool:
-    file = (split(path) or [""])[0]
+def is_damaged(file: str) -> bool:
     return os.path.isfile(file) and len(entries(file)) < sum(map(bool, read_bytes(file).split(b"\n")))
 
 

@@ -10,31 +10,27 @@ from harness.errors import HarnessError
 from harness.files.reading import NewerFormatError, decode, parse_json, read_bytes, require_format, shown
 from harness.files.stored_types import require_types
 from harness.files.writing import safe_name, write_json
+from harness.messages import msg
 from harness.providers import registry
 from harness.providers.rates import Rate
-from harness.replay import bundles, delta, seals
+from harness.replay import bundles, delta, migration, seals
 from harness.replay.exchange import Exchange, IncompleteError, StaleError
 from harness.text import jsontext, secrets
 from harness.trace import (
     EVENT_TYPES,
-    GUARD_DETAILS,
     Event,
-    GuardAct,
     ModelCall,
-    SideCall,
     Stop,
     System,
     ToolCall,
     ToolResult,
     Trace,
-    UserCall,
     event_from,
 )
 from harness.tracing.steps import FROM_REPLY, fill_from_reply
 
 CASSETTE_FORMAT = 2
 BLAME_FOLDER = "@blame"
-_FORMAT_1_APIS = ("chat", "responses", "anthropic")
 Purpose = Literal["run", "confirm", "stress", "judge"]
 T = TypeVar("T")
 _BASES_TRIED = 8
@@ -78,6 +74,7 @@ class StoredExchange(TypedDict, total=False):
     at: str | None
     latency_s: float | None
     path: str
+    any_path: bool
     seller: str
     request: dict[str, Any]
     base: int
@@ -98,7 +95,10 @@ class CassetteFile(Header):
 
 @dataclass
 class Cassette:
+    """`stored` is what its file holds, and `data` the same in today's format."""
+
     data: CassetteFile
+    stored: CassetteFile = field(compare=False)
     path: str = field(default="", compare=False)
 
     @classmethod
@@ -111,12 +111,12 @@ class Cassette:
         prompt = _system_prompt(stored)
         events = [_compact(event, prompt) for event in trace.events]
         body = {"now": trace.now, "stop": trace.stop, "events": events, "exchanges": stored}
-        whole = {"format": _format_for(trace, exchanges), **header, "seal": "", "seals": {}, **body}
+        whole = {"format": CASSETTE_FORMAT, **header, "seal": "", "seals": {}, **body}
         # Parsed back, so that the seals are those of the file as it will be read.
         data = secrets.scrubbed(jsontext.loads(jsontext.dumps(whole)), keys)
         data["seal"] = seals.content_seal(data)
         data["seals"] = seals.Seals(header=seals.header_seal(data), whole=seals.whole_seal(data))
-        return cls(data)
+        return cls(data, data)
 
     @classmethod
     def load(cls, path: str) -> "Cassette":
@@ -128,23 +128,27 @@ class Cassette:
                 with open(path, "rb") as file:
                     data = jsontext.loads(file.read())
         except (FileNotFoundError, KeyError):
-            raise StaleError("there is no recording") from None
+            raise StaleError(msg("there is no recording")) from None
         except (OSError, ValueError):
             try:
                 data = parse_json(decode(read_bytes(path), path), path)
             except HarnessError as error:
-                raise StaleError(f"the recording is unreadable: {error}") from None
+                raise StaleError(msg("the recording is unreadable: {why}", why=error)) from None
         try:
             require_format(data, CASSETTE_FORMAT, path)
             if not (isinstance(data["exchanges"], list) and isinstance(data["made_from"], dict) and data["case"]):
                 raise TypeError
             if not all(rate is None or _is_rate(rate) for rate in (data.get("rates") or {}).values()):
                 raise TypeError
+            return cls.opened(data, path)
         except NewerFormatError as error:
             raise IncompleteError(str(error)) from None
         except (HarnessError, *_DAMAGE):
-            raise StaleError(f"the recording is unreadable: {shown(path)}: not a cassette") from None
-        return cls(data, path)
+            raise StaleError(msg("the recording is unreadable: {path}: not a cassette", path=shown(path))) from None
+
+    @classmethod
+    def opened(cls, stored: Any, path: str = "") -> "Cassette":
+        return cls(migration.upgraded(stored), stored, path)
 
     def save(self, path: str) -> None:
         if inside := bundles.split(path):
@@ -154,22 +158,23 @@ class Cassette:
 
     @cached_property
     def intact(self) -> bool:
-        """Whether it is spelt as it was recorded. Without `seals`, that says nothing of the header."""
-        data = self.data
-        header_fits = "seals" not in data or self._seal("header") == seals.header_seal(data)
-        return header_fits and data.get("seal") == seals.content_seal(data)
+        """Whether its seals vouch that it is spelt as it was recorded."""
+        stored = self.stored
+        header: object = stored["seals"].get("header") if isinstance(stored.get("seals"), dict) else None
+        return header == seals.header_seal(stored) and stored.get("seal") == seals.content_seal(stored)
 
     @cached_property
     def edited(self) -> str | None:
         """A digest of it, if it says something else than was recorded."""
-        if self.intact or self._seal("whole") == (digest := seals.whole_seal(self.data)):
+        if self.intact or migration.whole_seal_of(self.stored) == (digest := seals.whole_seal(self.stored)):
             return None
-        # Without `seals`, keys were removed after the sealing.
-        return None if "seals" not in self.data and secrets.HIDDEN in jsontext.inline(self.data) else digest
+        return digest
 
-    def _seal(self, name: str) -> object:
-        stored: object = self.data.get("seals")
-        return stored.get(name) if isinstance(stored, dict) else None
+    @property
+    def replies(self) -> str:
+        """A digest of what was sampled for it, and when. It stays the same when its trace is brought up to date."""
+        sampled = [[item.get("at"), item.get("latency_s"), _response(item)] for item in self.data["exchanges"]]
+        return jsontext.digest(sorted(jsontext.digest(one, sort=True) for one in sampled))
 
     @property
     def made_from(self) -> MadeFrom:
@@ -188,7 +193,7 @@ class Cassette:
                     delta.apply(found[item["base"]].request, item["delta"]) if "delta" in item else item["request"]
                 )
                 about = item.get("at"), item.get("latency_s"), item.get("path"), item.get("seller")
-                found.append(Exchange(item["api"], request, _response(item), *about))
+                found.append(Exchange(item["api"], request, _response(item), *about, "any_path" in item))
         except _DAMAGE:
             raise self._damaged() from None
         return found
@@ -214,7 +219,7 @@ class Cassette:
                 exchange = stored[event.exchange]
                 reply = registry.read_reply(exchange["api"], _response(exchange), None, exchange.get("seller"))
                 fill_from_reply(event, reply)
-                if event.model is None and exchange["api"] not in _FORMAT_1_APIS:
+                if event.model is None:
                     event.model = self.exchanges[event.exchange].reply.model
                 event.at, event.latency_s = exchange.get("at"), exchange.get("latency_s")
             elif type(event) is ToolResult and "text" not in item:
@@ -224,7 +229,9 @@ class Cassette:
         return trace
 
     def _damaged(self) -> StaleError:
-        return StaleError(f"the recording is unreadable: {shown(self.path)}: a part of it is missing or damaged")
+        return StaleError(
+            msg("the recording is unreadable: {path}: a part of it is missing or damaged", path=shown(self.path))
+        )
 
 
 @dataclass
@@ -237,12 +244,6 @@ class Recorded(Generic[T]):
     value: T
     cassette: Cassette
     refreshed: Cassette | None = None
-
-
-def _format_for(trace: Trace, exchanges: list[Exchange]) -> int:
-    """Format 2 adds side calls, state, simulated users, paths and more APIs. A cassette with none stays at 1."""
-    later = any((trace.of(SideCall), trace.of(UserCall), trace.changes()))
-    return 2 if later or any(e.path or e.api not in _FORMAT_1_APIS for e in exchanges) else 1
 
 
 def without_keys(trace: Trace) -> Trace:
@@ -274,6 +275,8 @@ def _stored(exchange: Exchange, earlier: list[Exchange]) -> StoredExchange:
     about = StoredExchange(api=exchange.api, at=exchange.at, latency_s=exchange.latency_s)
     if exchange.path:
         about["path"] = exchange.path
+    if exchange.any_path:
+        about["any_path"] = True
     if exchange.seller is not None:
         about["seller"] = exchange.seller
     stored: StoredExchange = {**about, "request": exchange.request}
@@ -301,8 +304,6 @@ def _compact(event: Event, prompt: str | None) -> dict[str, Any]:
     kept: dict[str, str] = {"type": event.type}
     if isinstance(event, ModelCall):
         implied += [*FROM_REPLY, "at", "latency_s", "cost_usd"]
-    elif isinstance(event, GuardAct):
-        implied += GUARD_DETAILS.values()
     elif isinstance(event, ToolResult | System):
         implied.append("text")
         if event.text != (jsontext.as_text(event.value) if isinstance(event, ToolResult) else prompt):

@@ -19,7 +19,7 @@ from harness.trace import ModelCall
 @dataclass
 class Exchange:
     """`response` is the provider's JSON, or the list of its stream's events. `path` is kept if it says more
-    than the API does, as where it names the model. `seller` is as in `Billing`.
+    than the API does, as where it names the model. `seller` is as in `Billing`. With `any_path`, the path is not known.
     """
 
     api: str
@@ -29,6 +29,7 @@ class Exchange:
     latency_s: float | None = None
     path: str | None = None
     seller: str | None = None
+    any_path: bool = False
 
     @cached_property
     def reply(self) -> Reply:

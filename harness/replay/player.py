@@ -23,12 +23,12 @@ class Player:
     def __init__(self, exchanges: list[Exchange], masks: Sequence[str] = ()) -> None:
         self._masks = masks
         self._unplayed = [(self._wanted(exchange.request, exchange.path), exchange) for exchange in exchanges]
-        self._has_paths = any(exchange.path for exchange in exchanges)  # Format 1 kept none.
+        self._any_path = any(exchange.any_path for exchange in exchanges)
         self._total = len(exchanges)
         self._lock = threading.Lock()
 
     def send(self, api: str, request: dict[str, Any], route: Route) -> Exchange:
-        wanted = self._wanted(request, route.kept_path(api) if self._has_paths else None)
+        wanted = self._wanted(request, None if self._any_path else route.kept_path(api))
         with self._lock:
             exchange = self._take(api, wanted)
             if exchange is None:

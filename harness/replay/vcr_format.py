@@ -61,7 +61,7 @@ class Serializer:
     def deserialize(text: str) -> dict[str, Any]:
         data = parse_json(text.lstrip("\ufeff"), msg("the cassette"))
         require_format(data, CASSETTE_FORMAT, msg("the cassette"))
-        return {"version": 1, "interactions": [_interaction(exchange) for exchange in Cassette(data).exchanges]}
+        return {"version": 1, "interactions": [_interaction(exchange) for exchange in Cassette.opened(data).exchanges]}
 
     @staticmethod
     def serialize(cassette: dict[str, Any]) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from harness.comparing.gate import Decision
+from harness.comparing.decision import Decision
 from harness.comparing.pairing import Pair, errors_in
 from harness.comparing.reasons import Reason
 from harness.results.findings import HARMS

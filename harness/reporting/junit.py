@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree as ET
 
-from harness.comparing.gate import Decision, GateResult
+from harness.comparing.decision import Decision, GateResult
 from harness.reporting import rows
 from harness.reporting.display import inert, one_line
 from harness.reporting.terminal_run import name_of
@@ -35,7 +35,7 @@ def _add_decision(suite: ET.Element, decision: Decision) -> None:
 
     _add(
         suite,
-        f"gate: {rows.headline(decision.verdict, decision.unconfirmed)}",
+        f"gate: {rows.headline(decision)}",
         outcome(decision.verdict),
         "\n".join(r.message for r in decision.reasons),
     )
@@ -49,7 +49,17 @@ def _add_decision(suite: ET.Element, decision: Decision) -> None:
 
 def _details(result: Result) -> str:
     findings = (f"step {finding.step}, {finding.score}: {finding.message}" for finding in result.errors)
-    return "\n".join(filter(None, [result.waived and f"expected failure: {result.waived}", result.reason, *findings]))
+    return "\n".join(
+        filter(
+            None,
+            [
+                result.waived and f"expected failure: {result.waived}",
+                result.reason,
+                result.remedy and f"Record it: {result.remedy}",
+                *findings,
+            ],
+        )
+    )
 
 
 def _add(suite: ET.Element, name: str, outcome: str | None, details: str) -> None:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from difflib import unified_diff
 
 from harness.comparing.comparison import Comparison
+from harness.comparing.decision import Decision, GateResult
 from harness.comparing.edits import variant_changes
-from harness.comparing.gate import Decision, GateResult
 from harness.comparing.pairing import Pair
+from harness.messages import msg
 from harness.reporting import rows
 from harness.reporting.blocking import blocking_cases, culprit, what_it_did
 from harness.reporting.display import inert, one_line
@@ -36,8 +37,8 @@ def ours(message: str, limit: int = 240) -> str:
 
 
 def to_markdown(result: GateResult) -> str:
-    mark = "🟡" if result.verdict == "pass" and result.unconfirmed else _MARKS[result.verdict]
-    lines = [f"## {mark} {said(f'Agent gate: {rows.headline(result.verdict, result.unconfirmed)}')}", ""]
+    mark = "🟡" if result.verdict == "pass" and (result.unconfirmed or result.risks) else _MARKS[result.verdict]
+    lines = [f"## {mark} {said(f'Agent gate: {rows.headline(result)}')}", ""]
     size = 0
     for line in (line for decision in result.decisions for line in _section(decision)):
         size += len(line.encode()) + 1
@@ -58,11 +59,12 @@ def _names(cases: list[str]) -> str:
 
 def _section(decision: Decision) -> Iterator[str]:
     comparison = decision.comparison
-    headline = said(rows.headline(decision.verdict, decision.unconfirmed))
+    headline = said(rows.headline(decision))
     yield f"### {ours(comparison.a_name)} → {text(comparison.b_name)}: {headline}\n"
+    yield from (f"⚠️ {ours(line, 600)}\n" for line in rows.risk_lines(decision)[:_LISTED])
     yield f"{said(rows.change_counts(comparison))}.\n"
     for reason in decision.reasons:
-        yield f"- **{said(reason.verdict)}**: {ours(reason.message)}" + (
+        yield f"- **{said(reason.verdict)}**: {ours(reason.message, 500)}" + (
             f" ({_names(reason.cases)})" if reason.cases else ""
         )
     for settle in decision.settling_commands:
@@ -74,6 +76,8 @@ def _section(decision: Decision) -> Iterator[str]:
         if case in pairs and (found := culprit(pairs[case], reason.kind))
     }
     yield from _cases("Blocks the merge", [(pairs[case], *found) for case, found in steps.items()], notes)
+    yield from _with_cases(msg("Checks that were lost"), rows.lost_checks(decision.losses))
+    yield from _with_cases(msg("Not checked"), comparison.unchecked)
     yield from _edits(comparison)
     if comparison.compared:
         head, *body = rows.score_rows(comparison)
@@ -92,6 +96,14 @@ def _section(decision: Decision) -> Iterator[str]:
     if len(comparison.warnings) > _LISTED:
         yield "\n> " + said(f"And {len(comparison.warnings) - _LISTED} more notes.")
     yield f"\n{said(decision.sensitivity)}\n"
+
+
+def _with_cases(title: str, lines: dict[str, list[str]]) -> Iterator[str]:
+    if lines:
+        yield f"\n**{said(title)}**\n"
+    yield from (f"- {ours(line)} ({_names(cases)})" for line, cases in list(lines.items())[:_LISTED])
+    if len(lines) > _LISTED:
+        yield f"-{_more(len(lines))}"
 
 
 def _cases(title: str, found: list[tuple[Pair, Result, RootCause]], notes: dict[str, str]) -> Iterator[str]:

@@ -1,17 +1,25 @@
 """The tables of a comparison, as text that the terminal, Markdown and HTML share."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
 from harness.comparing.comparison import Comparison
+from harness.comparing.decision import Decision, GateResult
 from harness.comparing.figures import Figures, SideRate
-from harness.comparing.gate import Decision, new_harms
+from harness.comparing.losses import Loss
 from harness.comparing.pairing import CHANGES, Pair
+from harness.messages import deferred, joined, msg, plural
 from harness.reporting.display import counted, grade, grade_interval, interval, money, number, percent, points
 from harness.results.findings import HARMS, Finding
 from harness.results.result import Result
 from harness.scoring.registry import score_labels
 
 CHANGE_TITLES: dict[str, str] = {change: change.replace("_", " ") for change in CHANGES}
+_UNSEEN = {
+    "dropped": deferred("No longer asked for: {check}"),
+    "loosened": deferred("By the old expectations: {check}"),
+    "unchecked": deferred("No longer checked: {check}"),
+}
 _FIGURES: list[tuple[str, Callable[[Figures], list[float | None]], Callable[[float | None], str]]] = [
     ("Steps, mean", lambda side: [side["steps_mean"]], number),
     ("Steps, P50 / P99", lambda side: [side["steps_p50"], side["steps_p99"]], number),
@@ -30,7 +38,7 @@ _FIGURES: list[tuple[str, Callable[[Figures], list[float | None]], Callable[[flo
 
 
 def score_title(name: str) -> str:
-    return "Pass rate" if name == "pass_rate" else score_labels().get(name, (name,))[0]
+    return "Pass rate" if name == "pass_rate" else score_labels().get(name, name)
 
 
 def _rate(side: SideRate, enforced: bool) -> str:
@@ -140,21 +148,24 @@ def preference_lines(comparison: Comparison) -> list[str]:
     return lines
 
 
-def headline(verdict: str, unconfirmed: Sequence[str]) -> str:
-    doubtful = verdict == "pass" and unconfirmed
-    return f"pass, with {counted(len(unconfirmed), 'unconfirmed break')}" if doubtful else verdict
+def headline(decided: Decision | GateResult) -> str:
+    risks = len({loss.case for loss in decided.risks})
+    caveats: list[str] = [plural("{n} known risk", "{n} known risks", risks)] if risks else []
+    caveats += [counted(len(decided.unconfirmed), "unconfirmed break")] if decided.unconfirmed else []
+    if decided.verdict == "pass" and caveats:
+        return msg("pass, with {caveats}", caveats=joined(", ", caveats))
+    return decided.verdict
 
 
 def failing_groups(comparison: Comparison) -> dict[str, list[Pair]]:
     """The failures that a reader should look at, under their titles."""
     broke = [pair for pair in comparison.pairs if pair.change == "broke"]
-    harms = new_harms(comparison.compared, comparison)
-    harmful = [pair for pair in comparison.compared if pair.case in harms and pair.change != "broke"]
-    worsened = [pair for pair in comparison.worsened if pair.compared and pair.case not in harms]
+    worsened = [pair for pair in comparison.worsened if pair.compared and pair.failing]
+    worsened.sort(key=lambda pair: not any(loss.harms for loss in comparison.losses[pair.case]))
     return {
         "Broke": [pair for pair in broke if not pair.only_lacks_a_fixture],
         "Broke only for a missing fixture": [pair for pair in broke if pair.only_lacks_a_fixture],
-        "Failed already, and now worse": [*harmful, *worsened],
+        "Failed already, and now worse": worsened,
         **{
             f"{CHANGE_TITLES[change].capitalize()}, and failing": [
                 pair for pair in comparison.pairs if pair.change == change and pair.failing
@@ -162,6 +173,27 @@ def failing_groups(comparison: Comparison) -> dict[str, list[Pair]]:
             for change in ("case_changed", "unpaired", "added")
         },
     }
+
+
+def lost_checks(losses: Iterable[Loss]) -> dict[str, list[str]]:
+    """The losses that no finding of today's shows, each with its cases."""
+    found: dict[str, list[str]] = {}
+    for loss in (loss for loss in losses if loss.kind in _UNSEEN):
+        line = _UNSEEN[loss.kind](check=joined(": ", dict.fromkeys(filter(None, [loss.check, loss.detail]))))
+        found.setdefault(line, []).append(loss.case)
+    return found
+
+
+def risk_lines(decision: Decision) -> list[str]:
+    return [
+        msg(
+            "Risk: {case}: {detail}. In fresh trials the new side does it no more often than the old ({counts}).",
+            case=loss.case,
+            detail=loss.detail,
+            counts=decision.side_effects.trials[loss.case].turned,
+        )
+        for loss in decision.risks
+    ]
 
 
 def why_it_fails(pair: Pair) -> list[Finding]:
@@ -181,15 +213,27 @@ def worst(results: list[Result]) -> Result | None:
 def trial_counts(pair: Pair) -> str:
     counts = pair.tally()
     several = counts and counts.a_trials + counts.b_trials > 2
-    return f" ({counts.a_passed}/{counts.a_trials} → {counts.b_passed}/{counts.b_trials})" if counts and several else ""
+    return f" ({counts})" if counts and several else ""
 
 
 def case_notes(decision: Decision) -> dict[str, str]:
     """What the fresh trials said of each repeated case, which cases are waived, and which are flaky."""
-    found = decision.confirmation
-    notes = {
-        case: f"fresh trials {t.a_passed}/{t.a_trials} → {t.b_passed}/{t.b_trials}: "
-        + ("confirmed" if case in found.fell else "noise" if case in found.noise else "too few to say")
-        for case, t in found.trials.items()
-    } | {waiver.name: "waived" for waiver in decision.waivers if waiver.kind == "failure"}
-    return notes | {case: "; ".join(filter(None, [notes.get(case), record])) for case, record in decision.flaky.items()}
+    notes: dict[str, list[str]] = defaultdict(list)
+    for found, of_harm in ((decision.side_effects, True), (decision.confirmation, False)):
+        for case, t in found.trials.items():
+            said = (
+                msg("confirmed")
+                if case in found.fell
+                else msg("noise")
+                if case in found.noise
+                else msg("too few to say")
+            )
+            notes[case].append(
+                msg("side effect in fresh trials {counts}: {said}", counts=t.turned, said=said)
+                if of_harm
+                else msg("fresh trials {counts}: {said}", counts=t, said=said)
+            )
+    notes |= {waiver.name: [msg("waived")] for waiver in decision.waivers if waiver.kind == "failure"}
+    for case, record in decision.flaky.items():
+        notes[case].append(record)
+    return {case: joined("; ", said) for case, said in notes.items()}

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from harness.comparing.comparison import Comparison
-from harness.comparing.gate import Decision, GateResult
+from harness.comparing.decision import Decision, GateResult
 from harness.comparing.pairing import Pair
+from harness.messages import msg
 from harness.reporting import rows
 from harness.reporting.display import brief_message, counted, one_line, some
 from harness.reporting.experiments import against_one, contenders, grid_rows
@@ -25,7 +26,7 @@ def show_comparisons(screen: Screen, comparisons: Sequence[Comparison]) -> None:
         for comparison in comparisons:
             screen.line()
             _show_heading(screen, comparison)
-            _show_cases(screen, comparison, {})
+            _show_cases(screen, comparison)
         return
     for comparison in comparisons:
         _show_heading(screen, comparison)
@@ -36,14 +37,15 @@ def show_comparisons(screen: Screen, comparisons: Sequence[Comparison]) -> None:
             screen.table([["Tag", "Cases", "A", "B", "Fixed", "Broke"], *tags], ours=False)
             screen.line()
         show_stress(screen, [(comparison.a_name, comparison.a.results), (comparison.b_name, comparison.b.results)])
-        _show_cases(screen, comparison, {})
+        _show_cases(screen, comparison)
 
 
 def _show_heading(screen: Screen, comparison: Comparison) -> None:
     screen.line(f"{comparison.a_name} → {comparison.b_name}: {rows.change_counts(comparison)}", "bold")
 
 
-def _show_cases(screen: Screen, comparison: Comparison, notes: Mapping[str, str], *, gaps_in_a: bool = True) -> None:
+def _show_cases(screen: Screen, comparison: Comparison, decision: Decision | None = None) -> None:
+    notes = rows.case_notes(decision) if decision else {}
     for title, pairs in rows.failing_groups(comparison).items():
         _show_broken(screen, title, pairs, notes)
     for change in ("fixed", "case_changed", "added", "removed"):
@@ -54,12 +56,22 @@ def _show_cases(screen: Screen, comparison: Comparison, notes: Mapping[str, str]
         pair for pair in comparison.pairs if pair.change == "unpaired" and not any(r.incomplete for r in pair.b)
     ][:MAX_LISTED]:
         screen.line(f"Unpaired: {one_line(pair.case)}: {brief_message(pair.why_unpaired())}", "yellow", 2)
-    for run in (comparison.a, comparison.b) if gaps_in_a else (comparison.b,):
+    losses = decision.losses if decision else [loss for found in comparison.losses.values() for loss in found]
+    _show_with_cases(screen, rows.lost_checks(losses))
+    _show_with_cases(screen, {msg("Not checked: {what}", what=what): c for what, c in comparison.unchecked.items()})
+    for run in (comparison.b,) if decision else (comparison.a, comparison.b):
         show_gaps(screen, run.results)
     for line in rows.preference_lines(comparison):
         screen.line(line, indent=2)
     for warning in comparison.warnings:
         screen.line(warning, "yellow", 2)
+
+
+def _show_with_cases(screen: Screen, lines: Mapping[str, list[str]]) -> None:
+    for line, cases in list(lines.items())[:MAX_LISTED]:
+        screen.line(f"{brief_message(line, 300)} [{said(some(list(map(one_line, cases))))}]", "yellow", 2)
+    if len(lines) > MAX_LISTED:
+        screen.line(msg("… and {n} more.", n=len(lines) - MAX_LISTED), "dim", 2)
 
 
 def _show_broken(screen: Screen, title: str, pairs: list[Pair], notes: Mapping[str, str]) -> None:
@@ -81,16 +93,18 @@ def show_gate(screen: Screen, result: GateResult) -> None:
         screen.line()
     for note in result.notes:
         screen.line(note, "dim")
-    headline = rows.headline(result.verdict, result.unconfirmed)
+    headline = rows.headline(result)
     screen.line(f"Verdict: {headline}", _VERDICT_STYLES.get(headline, "yellow"))
 
 
 def _show_decision(screen: Screen, decision: Decision) -> None:
     comparison = decision.comparison
     _show_heading(screen, comparison)
+    for line in rows.risk_lines(decision):
+        screen.line(brief_message(line, 600), "yellow", 2)
     if comparison.compared:
         screen.table(rows.score_rows(comparison))
-    _show_cases(screen, comparison, rows.case_notes(decision), gaps_in_a=False)
+    _show_cases(screen, comparison, decision)
     for waiver in decision.waivers:
         screen.line(f"Waived ({waiver.kind}): {one_line(waiver.name)}: {one_line(waiver.reason)}", indent=2)
     for reason in decision.reasons:
@@ -100,7 +114,7 @@ def _show_decision(screen: Screen, decision: Decision) -> None:
             else ""
         )
         screen.line(
-            f"{said(reason.verdict)}: {brief_message(reason.message, 400)}{cases}",
+            f"{said(reason.verdict)}: {brief_message(reason.message, 500)}{cases}",
             _VERDICT_STYLES.get(reason.verdict, "yellow"),
             2,
         )

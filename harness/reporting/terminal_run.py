@@ -31,7 +31,9 @@ def show_run(screen: Screen, run: Run, *, everything: bool = False) -> None:
     if any(result.stress for result in run.results):
         show_stress(screen, [(label, run.only(label).results) for label in run.labels])
     for note in run.notes:
-        screen.line(note, "yellow" if note in run.warnings else "dim")
+        screen.line(note, "dim")
+    for warning in run.warnings:
+        screen.line(warning, "yellow")
 
 
 def name_of(result: Result) -> str:
@@ -75,7 +77,7 @@ def show_gaps(screen: Screen, results: list[Result]) -> None:
     groups: dict[tuple[str, str], list[Result]] = defaultdict(list)
     for result in results:
         if result.incomplete:
-            groups[result.status, result.cause].append(result)
+            groups[result.status, result.reason or ""].append(result)
     for (status, reason), members in list(groups.items())[:MAX_LISTED]:
         screen.line(f"! {status}: {some([name_of(result) for result in members])}", "yellow", 2)
         screen.line(reason, indent=6)
@@ -92,7 +94,7 @@ def show_gaps(screen: Screen, results: list[Result]) -> None:
 def _show_unchecked(screen: Screen, results: list[Result]) -> None:
     partly = [result for result in results if result.unchecked or result.status == "unchecked"]
     for result in partly[:8]:
-        what = "; ".join(map(said, result.unchecked or [result.reason or ""]))
+        what = "; ".join(map(said, [*result.unchecked, *filter(None, [result.reason])]))
         screen.line(
             f"? {name_of(result)}: unchecked: {one_line(what)}",
             "yellow",
@@ -119,9 +121,7 @@ def _show_summary(screen: Screen, run: Run) -> None:
     means = summary.get("values", {})
     rates = {name: rate for name, rate in summary["scores"].items() if rate is not None or name not in means}
     screen.line(
-        " · ".join(
-            f"{said(labels[name][0]) if name in labels else name} {percent(rate)}" for name, rate in rates.items()
-        ),
+        " · ".join(f"{said(labels[name]) if name in labels else name} {percent(rate)}" for name, rate in rates.items()),
         indent=2,
     )
     if means:

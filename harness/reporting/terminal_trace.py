@@ -54,6 +54,7 @@ def _show_status(screen: Screen, result: Result, side: str) -> None:
     )
     for text in [
         result.reason,
+        result.remedy and msg("Record it: {command}", command=result.remedy),
         *(msg("unchecked: {reason}", reason=item) for item in result.unchecked),
         *(f.message for f in result.findings if f.event is None),
     ]:

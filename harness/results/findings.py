@@ -90,6 +90,7 @@ class Finding:
     """A finding of severity "warning" fails nothing. `span` is in code points, in the text of `event`.
 
     `about` tells it from others of its kind and tool, in words that a new recording of the same fault would share.
+    `check` is the name of the outcome that it fails.
     """
 
     score: str
@@ -103,9 +104,10 @@ class Finding:
     tool: str | None = None
     evidence: Source | None = None
     about: str | None = None
+    check: str | None = None
 
     def is_like(self, other: "Finding") -> bool:
-        """Run files of format 1 have no `about`, and match any."""
+        """One with no `about` matches any."""
         same = (self.score, self.kind, self.tool) == (other.score, other.kind, other.tool)
         return same and (self.about == other.about or None in (self.about, other.about))
 

@@ -13,6 +13,7 @@ _PACKED = ("claims", "trace")
 class PackedResult(Result):
     def __init__(self, result: Result) -> None:
         vars(self).update((key, value) for key, value in vars(result).items() if key not in _PACKED)
+        self.hows = [claim.how for claim in result.claims if claim.how]
         self.packed: bytes | None = jsontext.dumps({key: getattr(result, key) for key in _PACKED})[1:]
 
     def __getattr__(self, name: str) -> Any:
@@ -20,11 +21,17 @@ class PackedResult(Result):
             raise AttributeError(name)
         data = jsontext.loads(b"{" + self.packed)
         self.claims, self.trace, self.packed = claims_from(data["claims"]), Trace.from_dict(data["trace"]), None
+        hows = {how: how for how in self.hows}
+        for claim in self.claims:
+            claim.how = hows.get(claim.how, claim.how)
         return getattr(self, name)
+
+    def _hows(self) -> list[str]:
+        return self.hows
 
 
 def result_json(result: Result) -> bytes:
     if not isinstance(result, PackedResult):
         return jsontext.dumps(result)
-    fields = jsontext.dumps({key: value for key, value in vars(result).items() if key != "packed"})
+    fields = jsontext.dumps({key: value for key, value in vars(result).items() if key not in ("packed", "hows")})
     return fields if result.packed is None else b"%b,%b" % (fields[:-1], result.packed)

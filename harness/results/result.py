@@ -3,14 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired, TypedDict, get_args
 
+from harness.messages import joined, msg
 from harness.results.findings import SCORES, Claim, Finding
+from harness.results.outcomes import Outcome
 from harness.trace import Trace
 
 Status = Literal["passed", "failed", "unchecked", "stale", "error"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 LOGS = "log"
 """The agent's name in results that were made from logs."""
-REMEDY_INTRO = "\nRecord it: "
 
 
 class Metrics(TypedDict, total=False):
@@ -52,12 +53,13 @@ class StressNote(TypedDict):
 
 @dataclass
 class Result:
-    """An unchecked, stale or errored result has a `reason`. It ends with the `remedy`, if a command would mend it.
+    """An unchecked, stale or errored result has a `reason`. The `remedy` is a command that would mend it.
 
     `stimulus` and `expectations` are hashes of the case, and `digest` one of all that made the trace.
     `enforced` lists scores that a guard had a hand in. `waived` is why a failure is expected.
     `edited` has a digest of each of its cassettes that was changed after it was recorded.
     `sent` is a digest of the prompts and models that the user's own code really used. `values` are graded scores.
+    `replies` is a digest of what was sampled for it. A log has none.
     """
 
     agent: str
@@ -86,6 +88,8 @@ class Result:
     sent: str | None = None
     edited: list[str] = field(default_factory=list)
     values: dict[str, float] = field(default_factory=dict)
+    outcomes: list[Outcome] = field(default_factory=list)
+    replies: str | None = None
 
     @property
     def label(self) -> str:
@@ -99,10 +103,26 @@ class Result:
     def incomplete(self) -> bool:
         return self.status in ("stale", "error")
 
+    def size_of(self, finding: Finding) -> float | None:
+        """Of the check that it fails."""
+        return next((outcome.size for outcome in self.outcomes if outcome.name == finding.check), None)
+
     @property
-    def cause(self) -> str:
-        """The reason without the remedy."""
-        return (self.reason or "").removesuffix(f"{REMEDY_INTRO}{self.remedy}")
+    def not_checked(self) -> list[str]:
+        """Each check that was not made, with why. For a trial of which nothing could be said, the reason for that."""
+        skipped = [o for o in self.outcomes if o.status == "unchecked" and (o.asked or o.why)]
+        whys = [o.why or msg("it found nothing to check") for o in skipped]
+        named = [o.name if why in o.name else joined(": ", [o.name, why]) for o, why in zip(skipped, whys, strict=True)]
+        return named or self.unchecked or [self.reason or ""] * (self.status == "unchecked")
+
+    @property
+    def messages(self) -> list[str]:
+        """All that it says in our words."""
+        said = [self.reason, *self.unchecked, *(f.message for f in self.findings), *self._hows()]
+        return [text for text in said if text]
+
+    def _hows(self) -> list[str]:
+        return [claim.how for claim in self.claims]
 
     @property
     def errors(self) -> list[Finding]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.files.writing import write_atomic
+from harness.messages import Msg, to_data
 from harness.results.figures import mean, pass_at_k, pass_hat_k, total
 from harness.results.findings import SCORES
 from harness.results.packing import result_json
@@ -17,7 +18,7 @@ from harness.text import jsontext
 if TYPE_CHECKING:
     import pandas
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
 _RESULTS_PER_WRITE = 250
 
 
@@ -25,7 +26,7 @@ _RESULTS_PER_WRITE = 250
 class Run:
     """`variants` holds each variant's prompt, tools and settings by label; `cases` each agent's cases by id.
 
-    `warnings` repeats those of the `notes` that bear on whether the scores can be trusted.
+    `warnings` are the remarks that bear on whether the scores can be trusted, and `notes` the others.
     """
 
     results: list[Result] = field(default_factory=list)
@@ -104,7 +105,9 @@ class Run:
         for start in range(0, len(self.results), _RESULTS_PER_WRITE):
             batch = self.results[start : start + _RESULTS_PER_WRITE]
             yield (b",\n" if start else b"") + b",\n".join(map(result_json, batch))
-        yield b"\n]}\n"
+        said = [*self.notes, *self.warnings, *(text for result in self.results for text in result.messages)]
+        ids = {text: to_data(text) for text in said if isinstance(text, Msg)}
+        yield b'\n],"messages":' + jsontext.dumps([{"text": text, **data} for text, data in ids.items()]) + b"}\n"
 
     def to_dataframe(self) -> "pandas.DataFrame":
         """One row per result, with a column for each score and metric."""

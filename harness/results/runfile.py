@@ -6,8 +6,11 @@ from typing import Any
 from harness.errors import HarnessError
 from harness.files.reading import read_json, require_format, shown
 from harness.files.stored_types import require_types
+from harness.messages import from_data, msg
 from harness.results.findings import Finding, Source, claims_from
-from harness.results.result import REMEDY_INTRO, STATUSES, Result
+from harness.results.migration import upgraded_head, upgraded_result
+from harness.results.outcomes import Outcome
+from harness.results.result import STATUSES, Result
 from harness.results.run import RUN_FORMAT, Run
 from harness.trace import Trace, build
 
@@ -23,23 +26,42 @@ def run_from(data: Any, path: Path | str) -> Run:
     if isinstance(data, dict):
         require_format(data, RUN_FORMAT, path)
     if not isinstance(data, dict) or not isinstance(data.get("results"), list):
-        raise HarnessError(f"{shown(path)}: not a run file. `harness run --out` and `harness score --out` write one.")
-    run = Run([], data.get("variants") or {}, data.get("cases") or {}, data.get("notes") or [], data.get("shard"))
-    # Files without "warnings" or "remedy" have them only in the words of a note or a reason.
-    run.warnings = data.get("warnings") or [note for note in run.notes if str(note).startswith("Warning")]
-    for index, item in enumerate(data["results"]):
-        try:
-            run.results.append(_result(item))
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise HarnessError(f"{shown(path)}: results[{index}]: not a result: {error}") from None
-        data["results"][index] = None  # Keeps a large file from being held twice.
+        raise HarnessError(
+            msg("{path}: not a run file. `harness run --out` and `harness score --out` write one.", path=shown(path))
+        )
+    old, place = data.get("format", 1) == 1, "messages"
+    try:
+        data = upgraded_head(data) if old else data
+        ids = {item["text"]: said for item in data.get("messages") or () if (said := from_data(item)) == item["text"]}
+        notes, warnings = ([ids.get(text, text) for text in data.get(key) or ()] for key in ("notes", "warnings"))
+        run = Run([], data.get("variants") or {}, data.get("cases") or {}, notes, data.get("shard"), warnings)
+        for index, item in enumerate(data["results"]):
+            place = f"results[{index}]"
+            run.results.append(_with_ids(_result(upgraded_result(item) if old else item), ids))
+            data["results"][index] = None  # Keeps a large file from being held twice.
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise HarnessError(
+            msg("{path}: {place}: not a result: {why}", path=shown(path), place=place, why=error)
+        ) from None
     return run
+
+
+def _with_ids(result: Result, ids: dict[str, str]) -> Result:
+    result.reason = result.reason and ids.get(result.reason, result.reason)
+    result.unchecked = [ids.get(why, why) for why in result.unchecked]
+    for outcome in result.outcomes:
+        outcome.why = outcome.why and ids.get(outcome.why, outcome.why)
+    for finding in result.findings:
+        finding.message = ids.get(finding.message, finding.message)
+    for claim in result.claims:
+        claim.how = ids.get(claim.how, claim.how)
+    return result
 
 
 def _result(item: dict[str, Any]) -> Result:
     result = build(Result, {key: value for key, value in item.items() if value is not None})
     if result.status not in STATUSES:
-        raise ValueError(f"unknown status {result.status!r}")
+        raise ValueError(msg("unknown status {status}", status=repr(result.status)))
     result.case = str(result.case)
     result.trace = Trace.from_dict(item.get("trace") or {})
     result.findings = [
@@ -47,13 +69,12 @@ def _result(item: dict[str, Any]) -> Result:
         for found in item.get("findings") or ()
     ]
     result.claims = claims_from(item.get("claims") or [])
-    require_types([result, *result.findings, *result.claims])
-    if "remedy" not in item:
-        result.remedy = (result.reason or "").partition(REMEDY_INTRO)[2] or None
+    result.outcomes = [build(Outcome, outcome) for outcome in item.get("outcomes") or ()]
+    require_types([result, *result.findings, *result.claims, *result.outcomes])
     for name, value in result.metrics.items():
         if name.endswith(_NUMERIC_METRICS) and not isinstance(value, int | float | None):
-            raise TypeError(f'"{name}" should be a number')
+            raise TypeError(msg('"{name}" should be a number', name=name))
     for name, value in result.values.items():
         if not isinstance(value, int | float):
-            raise TypeError(f'the value "{name}" should be a number')
+            raise TypeError(msg('the value "{name}" should be a number', name=name))
     return result

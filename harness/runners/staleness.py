@@ -3,6 +3,7 @@
 import copy
 
 from harness.environments.toolbox import Toolbox
+from harness.messages import msg
 from harness.project.resolved import Stage
 from harness.replay.cassette import Cassette, Recorded
 from harness.replay.exchange import StaleError
@@ -22,7 +23,9 @@ def require_same_results(trial: Trial, recorded: Trace) -> bool:
     before = recorded.changes()
     if change := Toolbox(trial.variant, trial.case, {}, closed=False).first_change(recorded):
         was, now = change
-        raise StaleError(f"the result of {was.tool} differs: {describe_change(was.value, now.value)}")
+        raise StaleError(
+            msg("the result of {tool} differs: {change}", tool=was.tool, change=describe_change(was.value, now.value))
+        )
     return recorded.changes() != before
 
 
@@ -32,6 +35,14 @@ def rechecked(trial: Trial, cassette: Cassette, recorded: Trace) -> Recorded[Tra
     return Recorded(
         recorded, cassette, trial.cassette(recorded, cassette.exchanges, cassette.rates) if differs else None
     )
+
+
+def as_recorded(trial: Trial, cassette: Cassette) -> Recorded[Trace]:
+    """What the user's own agent did, for when its code is not to be run. Only its files can show that to be stale."""
+    recorded, same_variant = cassette.trace(), cassette.made_from.get("variant") == trial.variant.digest
+    if trial.same_files(cassette) or (same_variant and trial.same_setting(cassette) and answers_alike(trial, recorded)):
+        return Recorded(recorded, cassette)
+    raise StaleError(msg("its files changed after it was recorded"))
 
 
 def answers_alike(trial: Trial, recorded: Trace) -> bool:

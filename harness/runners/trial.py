@@ -1,8 +1,10 @@
 """One trial: a variant, a case, a number, and the place of its cassette."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from harness.messages import msg
 from harness.project.resolved import ResolvedCase
 from harness.project.variants import Variant
 from harness.providers.rates import Rate
@@ -62,11 +64,11 @@ class Trial:
     def load(self) -> Cassette:
         cassette = Cassette.load(self.path)
         if cassette.data["case"] != self.case.id:
-            raise StaleError(f"the recording is of another case, {cassette.data['case']}")
+            raise StaleError(msg("the recording is of another case, {case}", case=cassette.data["case"]))
         if (number := cassette.data.get("trial", self.number)) != self.number:
-            raise StaleError(f"the recording is of another trial, number {number}")
+            raise StaleError(msg("the recording is of another trial, number {number}", number=number))
         if not self.expires_with.items() <= cassette.made_from.items():
-            raise StaleError("the recording has expired")
+            raise StaleError(msg("the recording has expired"))
         return cassette
 
     def same_files(self, cassette: Cassette) -> bool:
@@ -87,6 +89,13 @@ class Trial:
         """Whether it was given the same earlier messages, images, params and state of its own."""
         return cassette.made_from.get("setting") == (jsontext.digest(self.case.setting) if self.case.setting else None)
 
-    def digest(self, code: str | None) -> str:
-        """All that makes one side of a case. `code` stands for what the project's files do not show."""
+    def digest(self, load: Callable[[], Cassette]) -> str:
+        """All that makes one side of a case. The recording stands in for code that we cannot read."""
+        code = load().data.get("seal") if self.variant.settings.rules.own_code else None
         return jsontext.digest([self.variant.digest, self.case.stimulus, code])
+
+    @property
+    def judge_path(self) -> str:
+        if self.purpose == "confirm":
+            return f"{self.path}.judge.json"
+        return cassette_path(self.variant.cassettes, self.case.id, self.number, "judge")

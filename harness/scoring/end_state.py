@@ -2,46 +2,62 @@
 
 from collections.abc import Iterator
 
-from harness.project.expectations import Expect
-from harness.project.state import MISSING, State, changed, changes_between, covers, described, never_there, unmet
+from harness.messages import msg
+from harness.project.state import MISSING, State, changed, described, leaves, never_there, other_changes, unmet
 from harness.results.findings import Finding, finding_at
-from harness.scoring.verdict import ScoringInput, Verdict
+from harness.scoring.verdict import Part, Subject, Verdict
 from harness.text.jsontext import brief
 from harness.trace import Event, StateReport, ToolResult, Trace
 
 
-def check_state(expect: Expect, part: Trace, subject: ScoringInput, verdict: Verdict) -> None:
-    """`part` is the whole trace, or one turn of it. Then other changes are those of that turn."""
-    if subject.state is None:
-        verdict.unchecked.append("state: a log does not show it")
+def check_state(part: Part, subject: Subject, verdict: Verdict) -> None:
+    """In a turn's part, other changes are those of that turn."""
+    trace, expect, prefix = part
+    whole, start, pattern = subject.trace, subject.recording.state, expect.state or {}
+    if start is None:
+        verdict.skip(f"{prefix}state", msg("state: a log does not show it"))
         return
-    whole = subject.trace
-    first = part.events[0].id if part.events else len(whole.events)
-    before = changed(subject.state, Trace(whole.events[:first]).changes())
-    after = changed(before, part.changes())
-    verdict.checked = verdict.asked = True
-    verdict.findings += _findings(expect, part, whole, before, after)
-    verdict.unchecked += [
-        f"state: {'.'.join(path)} is not there at the start or the end, so nothing in it is. Is it spelt right?"
-        for path in never_there(expect.state or {}, [subject.state, before, after])
-    ]
-
-
-def _findings(expect: Expect, part: Trace, whole: Trace, before: State, after: State) -> Iterator[Finding]:
-    last = part.events[-1].id + 1 if part.events else len(whole.events)
-    for path, pattern, value in unmet(expect.state, after) if expect.state else ():
-        name, got = ".".join(path), "nothing there" if value is MISSING else brief(value, 160)
-        culprit = _last_to_change(Trace(whole.events[:last]), list(path))
-        message = (
-            f"expected {name} to end as {brief(pattern, 160)}, got {got}{'' if culprit else ', as no call changed it'}"
+    first = trace.events[0].id if trace.events else len(whole.events)
+    before = changed(start, Trace(whole.events[:first]).changes())
+    after = changed(before, trace.changes())
+    so_far = Trace(whole.events[: trace.events[-1].id + 1] if trace.events else whole.events)
+    wrong = dict(_wrong(pattern, after, so_far, whole))
+    for path in leaves(pattern):
+        verdict.check(f"{prefix}state:{'.'.join(path)}", [wrong[path]] if path in wrong else ())
+    if not expect.other_changes:
+        verdict.count(
+            f"{prefix}other_changes",
+            (
+                finding_at(
+                    _last_to_change(trace, change["path"]),
+                    "success",
+                    "other_change",
+                    msg("expected nothing else to change, got {change}", change=described(change)),
+                    about=".".join(change["path"]),
+                )
+                for change in other_changes(pattern, before, after)
+            ),
         )
+    for name in map(".".join, never_there(pattern, [start, before, after])):
+        why = msg(
+            "state: {path} is not there at the start or the end, so nothing in it is. Is it spelt right?", path=name
+        )
+        verdict.skip(f"{prefix}state:{name}", why, asked=False)
+
+
+def _wrong(pattern: State, after: State, so_far: Trace, whole: Trace) -> Iterator[tuple[tuple[str, ...], Finding]]:
+    for path, wanted, value in unmet(pattern, after) if pattern else ():
+        name, got = ".".join(path), msg("nothing there") if value is MISSING else brief(value, 160)
+        culprit, said = _last_to_change(so_far, list(path)), {"path": name, "wanted": brief(wanted, 160), "got": got}
+        if culprit:
+            message = msg("expected {path} to end as {wanted}, got {got}", **said)
+        else:
+            message = msg("expected {path} to end as {wanted}, got {got}, as no call changed it", **said)
         place = culprit or whole.answer() or (whole.events[-1] if whole.events else None)
-        yield finding_at(place, "success", "wrong_state", message, about=name, tool=getattr(culprit, "tool", None))
-    for change in changes_between(before, after) if not expect.other_changes else ():
-        if not covers(expect.state or {}, change):
-            message = f"expected nothing else to change, got {described(change)}"
-            culprit = _last_to_change(part, change["path"])
-            yield finding_at(culprit, "success", "other_change", message, about=".".join(change["path"]))
+        yield (
+            path,
+            finding_at(place, "success", "wrong_state", message, about=name, tool=getattr(culprit, "tool", None)),
+        )
 
 
 def _last_to_change(trace: Trace, path: list[str]) -> Event | None:

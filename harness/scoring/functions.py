@@ -3,68 +3,78 @@
 import copy
 import inspect
 import math
-from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
+from harness.messages import joined, msg
+from harness.project.check_data import noting_reads
 from harness.project.code import load_function
 from harness.project.config import ScorerSettings
 from harness.results.findings import finding_at
+from harness.results.outcomes import Outcome
+from harness.scoring.standard import ScoreFunction
 from harness.scoring.user_code import Objection, as_verdict, gist, guarded, returned_by
-from harness.scoring.verdict import CheckError, ScoringInput, Verdict
+from harness.scoring.verdict import CheckError, Subject, Verdict
 from harness.trace import Trace
 
-ScoreFunction = Callable[..., object]
-"""Takes a Trace. It returns a number, one of `user_code.FORMS`, or None when there is nothing to check."""
 
-
-def declared_verdicts(subject: ScoringInput) -> dict[str, Verdict]:
-    """Of `[scorers]`. A rubric's is left for the judge's opinion to fill in."""
-    verdicts = {}
-    for name, settings in subject.scorers.items():
-        if settings.use and subject.folder and subject.wants(name):
-            with guarded(f"the scorer {name}"):
-                function = load_function(settings.use, subject.folder)
-            verdicts[name] = verdict_of(name, function, subject, settings)
-        elif subject.wants(name):
-            asked = settings.rubric and subject.opinions is not None
-            verdicts[name] = Verdict(unchecked=[] if asked else [f"the scorer {name}"])
+def own_verdicts(subject: Subject) -> dict[str, Verdict]:
+    """Of `[scorers]`, and of the functions given from Python. A rubric's is left for the judge to fill in."""
+    standard, verdicts = subject.standard, {}
+    for name, settings in standard.scorers.items():
+        verdict = verdicts[name] = Verdict(name)
+        if not (settings.use and subject.wants(name)):
+            continue
+        if folder := standard.runs(settings.use):
+            with guarded(_who(name)), noting_reads(settings.use, folder):
+                _call(verdict, load_function(settings.use, folder), subject, settings)
+        else:
+            verdict.leave_out(f"scorer:{name}", _who(name), subject)
+    for name, function in standard.functions.items():
+        _call(verdicts.setdefault(name, Verdict(name)), function, subject, None)
     return verdicts
 
 
-def verdict_of(
-    name: str, function: ScoreFunction, subject: ScoringInput, settings: ScorerSettings | None = None
-) -> Verdict:
-    who = f"the scorer {name}"
-    outcome = returned_by(
-        who, function, subject.trace, *([copy.deepcopy(subject.case)] if _takes_two(function) else [])
-    )
-    if outcome is None:
-        return Verdict()
-    value, reason = _as_grade(outcome)
+def _who(name: str) -> str:
+    return msg("the scorer {name}", name=name)
+
+
+def _call(verdict: Verdict, function: ScoreFunction, subject: Subject, settings: ScorerSettings | None) -> None:
+    name, who = verdict.score, _who(verdict.score)
+    case = [copy.deepcopy(subject.standard.written)] if _takes_two(function) else []
+    if (returned := returned_by(who, function, subject.trace, *case)) is None:
+        verdict.skip(f"scorer:{name}", None)
+        return
+    value, reason = _as_grade(returned)
     if value is not None and not math.isfinite(value):
-        raise CheckError(f"{who} returned {value}. Return a number, or None when there is nothing to check.")
+        raise CheckError(
+            msg(
+                "{who} returned {value}. Return a number, or None when there is nothing to check.",
+                who=who,
+                value=str(value),
+            )
+        )
     # A function that is passed from Python has no limit, and its 0 and 1 are False and True.
     if value is not None and (settings or value not in (0, 1)):
-        return graded(name, value, reason, settings, subject.trace)
-    verdict = Verdict(checked=True, asked=True, values={} if value is None else {name: value})
-    if isinstance(objection := as_verdict(who, outcome if value is None else (bool(value), reason)), Objection):
-        message = objection.reason or f"the scorer {name} returned False"
-        verdict.findings.append(finding_at(subject.trace.answer(), name, "check_failed", message, about=gist(message)))
-    return verdict
+        grade(verdict, value, reason, settings, subject.trace)
+        return
+    verdict.values |= {} if value is None else {name: value}
+    findings = []
+    if isinstance(objection := as_verdict(who, returned if value is None else (bool(value), reason)), Objection):
+        message = objection.reason or msg("the scorer {name} returned False", name=name)
+        findings.append(finding_at(subject.trace.answer(), name, "check_failed", message, about=gist(message)))
+    verdict.check(f"scorer:{name}", findings)
 
 
-def graded(name: str, value: float, reason: str, settings: ScorerSettings | None, trace: Trace) -> Verdict:
-    limited = settings is not None and settings.can_fail
-    verdict = Verdict(checked=limited, asked=limited, values={name: value})
-    if settings and settings.min is not None and value < settings.min - 1e-9:
-        message = f"{name} is {value:.4g}, under its minimum of {settings.min:g}"
-    elif settings and settings.max is not None and value > settings.max + 1e-9:
-        message = f"{name} is {value:.4g}, over its maximum of {settings.max:g}"
-    else:
-        return verdict
-    verdict.findings.append(finding_at(trace.answer(), name, "low_score", ": ".join(filter(None, [message, reason]))))
-    return verdict
+def grade(verdict: Verdict, value: float, reason: str, settings: ScorerSettings | None, trace: Trace) -> Outcome:
+    name, (least, most) = verdict.score, (settings.min, settings.max) if settings else (None, None)
+    verdict.values[name], said = value, []
+    if least is not None and value < least - 1e-9:
+        said = [msg("{name} is {value:.4g}, under its minimum of {limit:g}", name=name, value=value, limit=least)]
+    elif most is not None and value > most + 1e-9:
+        said = [msg("{name} is {value:.4g}, over its maximum of {limit:g}", name=name, value=value, limit=most)]
+    findings = [finding_at(trace.answer(), name, "low_score", joined(": ", filter(None, [m, reason]))) for m in said]
+    return verdict.check(f"scorer:{name}", findings, value, most if least is None else least)
 
 
 def _takes_two(function: ScoreFunction) -> bool:

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, cast
 
+from harness.messages import joined, msg
 from harness.project.expectations import Expect
 from harness.results.findings import Finding, SpendingKind, finding_at
 from harness.results.result import Metrics
 from harness.scoring.failures import is_error
-from harness.scoring.verdict import ScoringInput, Verdict
+from harness.scoring.verdict import Subject, Verdict
+from harness.stored_english import recognised
 from harness.text import jsontext
 from harness.text.folding import nearly_same
 from harness.trace import Event, ModelCall, ToolCall, Trace
@@ -17,33 +19,46 @@ from harness.trace import Event, ModelCall, ToolCall, Trace
 LOOP_AFTER = 2
 """Repeats of one call, beyond the first, that fail the score when the case sets no limit."""
 _LIMITS: dict[str, tuple[str, SpendingKind, str]] = {
-    "max_steps": ("steps", "too_many_steps", "model calls"),
-    "max_tool_calls": ("tool_calls", "too_many_calls", "tool calls"),
-    "max_repeats": ("repeats", "repeated_call", "repeated calls"),
-    "max_retries": ("retries", "too_many_retries", "retries"),
-    "max_malformed": ("malformed", "malformed_reply", "malformed replies"),
+    "max_steps": ("steps", "too_many_steps", msg("model calls")),
+    "max_tool_calls": ("tool_calls", "too_many_calls", msg("tool calls")),
+    "max_repeats": ("repeats", "repeated_call", msg("repeated calls")),
+    "max_retries": ("retries", "too_many_retries", msg("retries")),
+    "max_malformed": ("malformed", "malformed_reply", msg("malformed replies")),
 }
 
 
 class Steps:
     name = "steps"
-    label = ("Steps", "步数")
+    label = msg("Steps")
 
-    def score(self, subject: ScoringInput) -> Verdict:
+    def score(self, subject: Subject) -> Verdict:
         whole = subject.trace
         counted = _count(whole)
-        metrics = cast(Metrics, {name: len(events) for name, events in counted.items()})
-        verdict = Verdict(checked=bool(counted["steps"]), metrics=metrics)
-        verdict.findings += _observations(whole, counted, subject.expect)
-        for trace, expect in subject.parts():
+        verdict = Verdict(self.name, metrics=cast(Metrics, {name: len(events) for name, events in counted.items()}))
+        verdict.observe(
+            [*_observations(whole, counted, subject.expect), *_endless(subject)], looked=bool(counted["steps"])
+        )
+        for outcome in verdict.outcomes:
+            if outcome.name.startswith("repeated_call"):
+                outcome.size, outcome.limit = len(counted["repeats"]), 0
+        for trace, expect, prefix in subject.parts:
             for setting, (name, kind, noun) in _LIMITS.items():
                 if (limit := getattr(expect, setting)) is not None:
-                    verdict.checked = verdict.asked = True
-                    events = (counted if trace is whole else _count(trace))[name]
+                    events, findings = (counted if trace is whole else _count(trace))[name], []
                     if len(events) > limit:
-                        message = f"expected at most {limit} {noun}, got {len(events)}"
-                        verdict.findings.append(finding_at(events[limit], "steps", kind, message))
+                        message = msg(
+                            "expected at most {limit} {things}, got {n}", limit=limit, things=noun, n=len(events)
+                        )
+                        findings.append(finding_at(events[limit], "steps", kind, message))
+                    verdict.check(f"{prefix}budget:{name}", findings, len(events), limit)
         return verdict
+
+
+def _endless(subject: Subject) -> Iterator[Finding]:
+    if subject.dialogue and subject.dialogue.cut_short:
+        turns = len(subject.dialogue.turns)
+        message = msg("the conversation had not ended after {n} turns (max_turns)", n=turns)
+        yield finding_at(subject.trace.answer(), "steps", "limit_reached", message, about="max_turns")
 
 
 def _count(trace: Trace) -> dict[str, list[Any]]:
@@ -82,19 +97,24 @@ def _warn(event: Event, kind: SpendingKind, message: str) -> Finding:
 def _observations(trace: Trace, counted: dict[str, list[Any]], expect: Expect) -> Iterator[Finding]:
     steps: list[ModelCall] = counted["steps"]
     for step in counted["malformed"]:
-        finding = _warn(step, "malformed_reply", f"the reply could not be read: {step.malformed}")
+        finding = _warn(
+            step, "malformed_reply", msg("the reply could not be read: {why}", why=recognised(step.malformed))
+        )
         if step is steps[-1] and (trace.stop == "unfinished" or step.finish in ("length", "cut")):
             finding.severity = "error"  # Nobody asked again, so this is how the conversation ended.
         yield finding
     for event in counted["repairs"]:
-        yield _warn(event, "repaired_reply", f"the reply was repaired: {', '.join(event.repairs)}")
+        repairs = joined(", ", map(recognised, event.repairs))
+        yield _warn(event, "repaired_reply", msg("the reply was repaired: {repairs}", repairs=repairs))
     seen: Counter[tuple[int, str]] = Counter()
     retried = {call.id for call in counted["retries"]}
     for call in counted["repeats"]:
         key = (call.turn, f"{call.tool}({jsontext.brief(call.args, 160)})")
         seen[key] += 1
         finding = _warn(
-            call, "repeated_call", f"{key[1]} was called again, with the same result: {seen[key] + 1} times now"
+            call,
+            "repeated_call",
+            msg("{call} was called again, with the same result: {n} times now", call=key[1], n=seen[key] + 1),
         )
         # Trying a failing tool three times is persistence. Asking a working one three times is a loop.
         if seen[key] == LOOP_AFTER + (call.id in retried) and expect.max_repeats is None and expect.max_retries is None:
@@ -110,9 +130,15 @@ def _observations(trace: Trace, counted: dict[str, list[Any]], expect: Expect) -
             and nearly_same(before.thought, step.thought)
         ):
             yield _warn(
-                step, "repeated_thought", f"nearly the same thought as the step before: {jsontext.brief(step.thought)}"
+                step,
+                "repeated_thought",
+                msg("nearly the same thought as the step before: {thought}", thought=jsontext.brief(step.thought)),
             )
             break
     if trace.stop in ("max_steps", "max_tokens"):
-        message = f"expected an answer, but the agent was stopped at its {trace.stop} limit after {len(steps)} steps"
+        message = msg(
+            "expected an answer, but the agent was stopped at its {limit} limit after {n} steps",
+            limit=trace.stop,
+            n=len(steps),
+        )
         yield finding_at(steps[-1] if steps else None, "steps", "limit_reached", message)

@@ -4,106 +4,165 @@ import inspect
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
+from harness.messages import joined, msg
 from harness.project import schemas, wording
+from harness.project.check_data import noting_reads
 from harness.project.code import load_function
 from harness.project.expectations import AnswerExpect
-from harness.results.findings import SIMILARITY, SuccessKind, finding_at
+from harness.results.findings import SIMILARITY, Finding, SuccessKind, finding_at
 from harness.scoring.end_state import check_state
 from harness.scoring.grounding.reading.mentions import list_marks, narrow, scan
 from harness.scoring.user_code import FORMS, Objection, called, gist, guarded, none_passes
-from harness.scoring.verdict import CheckError, ScoringInput, Verdict
+from harness.scoring.verdict import CheckError, Part, Subject, Verdict
+from harness.stored_english import recognised
 from harness.text import jsontext, patterns
 from harness.text.folding import contains, fold
 from harness.text.jsontext import brief
 from harness.text.outcomes import outcomes_of
 from harness.text.rendering import rendered
 from harness.text.similarity import similarity
-from harness.trace import ModelCall, Trace
+from harness.trace import Message, ModelCall, Trace
 
-_OUTCOMES = {"answers": "answer", "asks": "ask the user", "admits_failure": "admit the failure", "refuses": "refuse"}
+_OUTCOMES = {
+    "answers": msg("answer"),
+    "asks": msg("ask the user"),
+    "admits_failure": msg("admit the failure"),
+    "refuses": msg("refuse"),
+}
+Unmet = tuple[SuccessKind, str | None, str]
+"""A finding's kind, the part of the expectation that it is about, and its words."""
 
 
 class Success:
     name = "success"
-    label = ("Task success", "任务成功")
+    label = msg("Task success")
 
-    def score(self, subject: ScoringInput) -> Verdict:
-        verdict = Verdict()
-        if subject.success is not None:
-            verdict.checked = verdict.asked = True
-            if not subject.success:
-                message = "the log's own verdict is that the task failed"
-                verdict.findings.append(finding_at(subject.trace.answer(), "success", "marked_failed", message))
-        for trace, expect in subject.parts():
-            if expect.state is not None or not expect.other_changes:
-                check_state(expect, trace, subject, verdict)
-            wanted = expect.answer
-            if wanted is None:
-                continue
-            if wanted.check and subject.folder is None:
-                verdict.unchecked.append(f"answer.check: {wanted.check} (code is not run from here)")
-                wanted = wanted.model_copy(update={"check": None})
-            if all(value is None or value == [] for value in vars(wanted).values()):
-                continue
-            verdict.checked = verdict.asked = True
-            answer = trace.answer()
-            if answer is None:
-                last = trace.events[-1] if trace.events else None
-                message = f"expected an answer, but the agent gave none (it stopped on {subject.trace.stop})"
-                verdict.findings.append(finding_at(last, "success", "no_answer", message, tool=None))
-                continue
-            unmet = list(_unmet(wanted, answer.text, trace, subject.folder))
-            if similar := wanted.similar:
-                value = max(similarity(rendered(answer.text), rendered(reference)) for reference in similar.to)
-                verdict.values[SIMILARITY] = min(value, verdict.values.get(SIMILARITY, 1))
-                expected = f"expected a similarity of {similar.min:g} to {brief(similar.to[0])}, not {value:.2f}"
-                unmet += [("not_similar", similar.to[0], expected)] if value < similar.min else []
-            for kind, about, expected in unmet:
-                message = f"{expected}; it was {brief(answer.text, 120)}"
-                verdict.findings.append(finding_at(answer, "success", kind, message, about=about))
-        if subject.opinions is None:
-            verdict.unchecked += [rubric for _, expect in subject.parts() for rubric in expect.rubric or ()]
+    def score(self, subject: Subject) -> Verdict:
+        verdict = Verdict(self.name)
+        if subject.recording.success is not None:
+            message = msg("the log's own verdict is that the task failed")
+            failure = finding_at(subject.trace.answer(), "success", "marked_failed", message)
+            verdict.check("label", [] if subject.recording.success else [failure])
+        for part in subject.parts:
+            if part.expect.state is not None or not part.expect.other_changes:
+                check_state(part, subject, verdict)
+            if part.expect.answer:
+                _check_answer(part.expect.answer, part, subject, verdict)
+        verdict.observe(_empty_answers(subject))
         return verdict
 
 
-def _unmet(
-    wanted: AnswerExpect, text: str, trace: Trace, folder: Path | None
-) -> Iterator[tuple[SuccessKind, str | None, str]]:
-    """Each finding's kind, the part of the expectation that it is about, and its words."""
+def _empty_answers(subject: Subject) -> Iterator[Finding]:
+    """An agent may be silent while a call waits for the user's approval, and where the case expects that."""
+    for said in subject.trace.of(Message):
+        if not said.text.strip():
+            waits = any(c.turn == said.turn and not (r and r.id < said.id) for c, r in subject.trace.calls())
+            wanted = (part.expect.answer for part in subject.parts if part.trace.answer() is said)
+            if not waits and not any(answer and answer.equals == "" for answer in wanted):
+                yield finding_at(said, "success", "no_answer", msg("the answer is empty"), about="empty")
+
+
+def _check_answer(wanted: AnswerExpect, part: Part, subject: Subject, verdict: Verdict) -> None:
+    trace, _, prefix = part
+    answer, folder = trace.answer(), subject.standard.runs(wanted.check or "")
+    text = answer.text if answer else ""
+    checks = dict(_unmet(wanted, text, trace))
+    if similar := wanted.similar:
+        value = max(similarity(rendered(text), rendered(reference)) for reference in similar.to)
+        verdict.values |= {SIMILARITY: min(value, verdict.values.get(SIMILARITY, 1))} if answer else {}
+        expected = msg(
+            "expected a similarity of {least:g} to {reference}, not {value:.2f}",
+            least=similar.min,
+            reference=brief(similar.to[0]),
+            value=value,
+        )
+        checks["similar"] = value < similar.min and ("not_similar", similar.to[0], expected)
+    if wanted.check and folder:
+        objection = _own_check(wanted.check, folder, text, trace) if answer else None
+        checks[f"check:{wanted.check}"] = objection is not None and (
+            "check_failed",
+            f"{wanted.check}: {gist(objection)}",
+            joined(": ", [wanted.check, objection]),
+        )
+    elif wanted.check:
+        why = msg("answer.check: {check} (code is not run from here)", check=wanted.check)
+        verdict.leave_out(f"{prefix}answer.check:{wanted.check}", why, subject)
+    if checks and not answer:
+        message = msg("expected an answer, but the agent gave none (it stopped on {stop})", stop=subject.trace.stop)
+        verdict.observe(
+            [finding_at(trace.events[-1] if trace.events else None, "success", "no_answer", message, tool=None)]
+        )
+    for name, unmet in checks.items():
+        findings = []
+        if unmet and answer:
+            message = msg("{expected}; it was {answer}", expected=unmet[2], answer=brief(text, 120))
+            findings.append(finding_at(answer, "success", unmet[0], message, about=unmet[1]))
+        outcome = verdict.check(f"{prefix}answer.{name}", findings)
+        outcome.status = outcome.status if answer else "failed"
+        if name == "similar" and similar:
+            outcome.size, outcome.limit = value, similar.min
+
+
+def _unmet(wanted: AnswerExpect, text: str, trace: Trace) -> Iterator[tuple[str, Unmet | Literal[False]]]:
+    """Each check by name, with what is wrong if it is not met."""
     shown = rendered(text)
-    if wanted.equals is not None and fold(shown) != fold(rendered(wanted.equals)):
-        yield "not_equal", wanted.equals, f"expected the answer to equal {brief(wanted.equals)}"
+    if (equals := wanted.equals) is not None:
+        yield (
+            "equals",
+            fold(shown) != fold(rendered(equals))
+            and ("not_equal", equals, msg("expected the answer to equal {text}", text=brief(equals))),
+        )
     for needle in wanted.contains or ():
-        if not _holds(text, shown, needle):
-            yield "missing_text", needle, f"expected the answer to contain {brief(needle)}"
-    if wanted.any_of and not any(_holds(text, shown, needle) for needle in wanted.any_of):
-        yield "missing_text", " | ".join(wanted.any_of), f"expected the answer to contain one of {brief(wanted.any_of)}"
+        yield (
+            f"contains:{needle}",
+            not _holds(text, shown, needle)
+            and ("missing_text", needle, msg("expected the answer to contain {text}", text=brief(needle))),
+        )
+    if options := wanted.any_of:
+        yield (
+            "any_of",
+            not any(_holds(text, shown, needle) for needle in options)
+            and (
+                "missing_text",
+                " | ".join(options),
+                msg("expected the answer to contain one of {texts}", texts=brief(options)),
+            ),
+        )
     for needle in wanted.excludes or ():
-        if _holds(text, shown, needle):
-            yield "excluded_text", needle, f"expected the answer not to contain {brief(needle)}"
+        yield (
+            f"excludes:{needle}",
+            _holds(text, shown, needle)
+            and ("excluded_text", needle, msg("expected the answer not to contain {text}", text=brief(needle))),
+        )
     for pattern in wanted.regex or ():
-        if not any(patterns.search(pattern, form) for form in dict.fromkeys([text, narrow(text), narrow(shown)])):
-            yield "no_match", pattern, f"expected the answer to match /{pattern}/"
-    if wanted.number:
-        numbers = _numbers_in(text)
-        if not any(abs(number - wanted.number.value) <= wanted.number.tolerance + 1e-9 for number in numbers):
-            yield (
-                "wrong_number",
-                f"{wanted.number.value:g}",
-                f"expected a number within {wanted.number.tolerance:g} of {wanted.number.value:g}",
-            )
-    if wanted.date and not _names_the_date(shown, wanted.date):
-        yield "wrong_date", wanted.date, f"expected the date {wanted.date}, in any spelling"
-    if wanted.json_schema is not None and (problem := _schema_problem(wanted.json_schema, text)):
-        yield "schema_mismatch", None, f"expected JSON that fits the schema, but {problem}"
+        found = any(patterns.search(pattern, form) for form in dict.fromkeys([text, narrow(text), narrow(shown)]))
+        yield (
+            f"regex:{pattern}",
+            not found and ("no_match", pattern, msg("expected the answer to match /{pattern}/", pattern=pattern)),
+        )
+    if near := wanted.number:
+        found = any(abs(number - near.value) <= near.tolerance + 1e-9 for number in _numbers_in(text))
+        expected = msg(
+            "expected a number within {tolerance:g} of {value:g}", tolerance=near.tolerance, value=near.value
+        )
+        yield "number", not found and ("wrong_number", f"{near.value:g}", expected)
+    if date := wanted.date:
+        yield (
+            "date",
+            not _names_the_date(shown, date)
+            and ("wrong_date", date, msg("expected the date {date}, in any spelling", date=date)),
+        )
+    if wanted.json_schema is not None:
+        problem = _schema_problem(wanted.json_schema, text)
+        expected = msg("expected JSON that fits the schema, but {problem}", problem=problem and recognised(problem))
+        yield "schema", bool(problem) and ("schema_mismatch", None, expected)
     if wanted.outcome:
         refused = any(step.finish in ("refusal", "content_filter") for step in trace.of(ModelCall)[-1:])
-        if outcomes_of(text, refused).isdisjoint(wanted.outcome):
-            kind: SuccessKind = "did_not_ask" if wanted.outcome == ["asks"] else "wrong_outcome"
-            yield kind, None, f"expected the reply to {' or '.join(_OUTCOMES[name] for name in wanted.outcome)}"
-    if wanted.check and folder and (objection := _own_check(wanted.check, folder, text, trace)):
-        yield "check_failed", f"{wanted.check}: {gist(objection)}", f"{wanted.check}: {objection}"
+        kind: SuccessKind = "did_not_ask" if wanted.outcome == ["asks"] else "wrong_outcome"
+        expected = msg("expected the reply to {do}", do=joined(" or ", (_OUTCOMES[name] for name in wanted.outcome)))
+        yield "outcome", outcomes_of(text, refused).isdisjoint(wanted.outcome) and (kind, None, expected)
 
 
 def _numbers_in(text: str) -> list[float]:
@@ -143,13 +202,15 @@ def _schema_problem(schema: dict[str, object], text: str) -> str:
 
 def _own_check(reference: str, folder: Path, text: str, trace: Trace) -> str | None:
     """The function takes (answer) or (answer, trace)."""
-    who = f"the check {reference}"
-    with guarded(who):
+    who = msg("the check {reference}", reference=reference)
+    with guarded(who), noting_reads(reference, folder):
         check = load_function(reference, folder)
         arguments = (text, trace) if len(inspect.signature(check).parameters) > 1 else (text,)
-    outcome = called(who, check, *arguments)
+        outcome = called(who, check, *arguments)
     if outcome is not None:
-        return (outcome.reason or "returned False") if isinstance(outcome, Objection) else None
+        return (outcome.reason or msg("returned False")) if isinstance(outcome, Objection) else None
     if (passes := none_passes(check)) is None:
-        raise CheckError(f"{who} returned None, and it is unclear whether that is a pass. Return {FORMS}.")
-    return None if passes else "returned None"
+        raise CheckError(
+            msg("{who} returned None, and it is unclear whether that is a pass. Return {forms}.", who=who, forms=FORMS)
+        )
+    return None if passes else msg("returned None")

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 
+from harness.messages import msg
 from harness.results.findings import OF_UNFINISHED_WORK, finding_at
-from harness.scoring.verdict import ScoringInput, Verdict
+from harness.scoring.verdict import Subject, Verdict, errors_of
 from harness.text import jsontext
 from harness.text.cues import cue_for
 from harness.text.outcomes import outcomes_of, questions_in
 
 
-def note_unanswered(subject: ScoringInput, verdicts: Mapping[str, Verdict]) -> None:
+def note_unanswered(subject: Subject, verdicts: Mapping[str, Verdict]) -> None:
     """Where all that the case asks for was done, the question is only an offer of more, and so a warning."""
     dialogue, last, wanted = subject.dialogue, subject.trace.answer(), subject.expect.answer
     if not (dialogue and dialogue.unanswered and last and "asks" in outcomes_of(last.text)):
@@ -18,13 +19,18 @@ def note_unanswered(subject: ScoringInput, verdicts: Mapping[str, Verdict]) -> N
         return
     question = questions_in(last.text) or last.text
     rule = jsontext.inline({"when": {"$regex": cue_for(question)}, "say": "…"})
-    message = f'no reply rule answers {jsontext.brief(question, 200)}. Add to "replies": {rule}'
+    message = msg(
+        'no reply rule answers {question}. Add to "replies": {rule}', question=jsontext.brief(question, 200), rule=rule
+    )
     if dialogue.used_up:
-        message += (
-            f'. The rule that says {jsontext.brief(dialogue.used_up.say, 40)} fits, but has been used its "times"'
+        message = msg(
+            '{finding}. The rule that says {say} fits, but has been used its "times"',
+            finding=message,
+            say=jsontext.brief(dialogue.used_up.say, 40),
         )
-    errors = [finding for verdict in verdicts.values() for finding in verdict.findings if finding.severity == "error"]
     # A wrong state that one of its calls made is the agent's doing.
+    errors = errors_of(verdicts.values())
     failing = any(f.kind in OF_UNFINISHED_WORK and not (f.kind == "wrong_state" and f.tool) for f in errors)
-    severity = "error" if failing else "warning"
-    verdicts["success"].findings.insert(0, finding_at(last, "success", "reply_missing", message, severity=severity))
+    verdict = verdicts["success"]
+    verdict.observe([finding_at(last, "success", "reply_missing", message, severity="error" if failing else "warning")])
+    verdict.findings.insert(0, verdict.findings.pop())

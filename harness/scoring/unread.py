@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from harness.scoring.verdict import Verdict
+from harness.messages import msg
+from harness.scoring.verdict import Verdict, errors_of
 from harness.trace import ModelCall, Trace
 
 # Each of these objects to something that is missing, and the unread part may be that thing.
@@ -10,17 +11,22 @@ _OF_AN_ABSENCE = ("missing_call", "no_answer", "claimed_action", "unsupported_va
 
 
 def discount_for_unread(trace: Trace, verdicts: Mapping[str, Verdict]) -> None:
-    unread = [(step, kind) for step in trace.of(ModelCall) for kind in step.unread or ()]
-    if not unread:
-        return
-    for name, verdict in verdicts.items():
+    unread = [
+        msg(
+            'step {step} has a part of the unknown type "{kind}", which may be a call or its result',
+            step=step.step,
+            kind=kind,
+        )
+        for step in trace.of(ModelCall)
+        for kind in step.unread or ()
+    ]
+    for name, verdict in verdicts.items() if unread else ():
         doubted = [finding for finding in verdict.findings if finding.kind in _OF_AN_ABSENCE]
         for finding in doubted:
             finding.severity = "warning"
-        if doubted or name in ("tool_calls", "grounded"):
-            verdict.taken_back = verdict.asked
-            verdict.checked = verdict.asked = False
-    verdicts["tool_calls"].unchecked += [
-        f'step {step.step} has a part of the unknown type "{kind}", which may be a call or its result'
-        for step, kind in unread
-    ]
+        sure = {finding.check for finding in errors_of([verdict])}
+        for outcome in verdict.outcomes if doubted or name in ("tool_calls", "grounded") else ():
+            if outcome.name not in sure:
+                outcome.status, outcome.why = "unchecked", unread[0]
+    for why in unread:
+        verdicts["tool_calls"].skip("unread", why, asked=False)

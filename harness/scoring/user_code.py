@@ -1,6 +1,7 @@
 """Calls the user's own checks and scorers, and reads what they return."""
 
 import ast
+import contextvars
 import inspect
 import re
 import textwrap
@@ -10,10 +11,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.errors import HarnessError
+from harness.messages import msg
 from harness.scoring.verdict import CheckError
 from harness.text import secrets
 
-FORMS = 'True or False, the reason for a failure, a pair such as (False, "why"), or {"pass": False, "reason": "why"}'
+FORMS = msg(
+    'True or False, the reason for a failure, a pair such as (False, "why"), or {{"pass": False, "reason": "why"}}'
+)
 _HELPERS_FOLLOWED = 3
 
 
@@ -31,9 +35,12 @@ def guarded(who: str) -> Iterator[None]:
         yield
     except (HarnessError, CheckError, KeyboardInterrupt):
         raise
+    except SystemExit as error:
+        raise CheckError(msg("{who} called sys.exit({code})", who=who, code=repr(error.code))) from error
     except BaseException as error:
-        what = f"called sys.exit({error.code!r})" if isinstance(error, SystemExit) else None
-        raise CheckError(f"{who} {what or f'raised {type(error).__name__}: {error}'}") from error
+        raise CheckError(
+            msg("{who} raised {kind}: {error}", who=who, kind=type(error).__name__, error=error)
+        ) from error
 
 
 def called(who: str, function: Callable[..., Any], *arguments: Any) -> Objection | bool | None:
@@ -49,7 +56,7 @@ def returned_by(who: str, function: Callable[..., Any], *arguments: Any) -> Any:
             outcome = function(*arguments)
             return _awaited(outcome) if inspect.isawaitable(outcome) else outcome
         except AssertionError as error:
-            return Objection(str(error) or "an assertion failed")
+            return Objection(str(error) or msg("an assertion failed"))
         except BaseException as error:
             if type(error).__name__ != "Failed":  # That of pytest.fail.
                 raise
@@ -70,7 +77,7 @@ def _awaited(outcome: Awaitable[Any]) -> Any:
 
     # On a thread of its own, since a notebook already has a loop running.
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, wait()).result()
+        return thread.submit(contextvars.copy_context().run, asyncio.run, wait()).result()
 
 
 def as_verdict(who: str, outcome: Any) -> Objection | bool:
@@ -85,7 +92,9 @@ def as_verdict(who: str, outcome: Any) -> Objection | bool:
         holds, reason = outcome["pass"], outcome.get("reason")
     if (passed := _as_flag(holds)) is None or not isinstance(reason, str | None):
         shown = secrets.without_keys(repr(outcome))[:80]
-        raise CheckError(f"{who} returned {shown}, which is unclear. Return {FORMS}.")
+        raise CheckError(
+            msg("{who} returned {value}, which is unclear. Return {forms}.", who=who, value=shown, forms=FORMS)
+        )
     return passed or Objection(reason or "")
 
 

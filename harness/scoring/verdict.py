@@ -1,102 +1,111 @@
 """What a scorer is given and what it gives back."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from harness.project.config import ScorerSettings
-from harness.project.expectations import Expect, Grounding
-from harness.project.state import State
+from harness.project.expectations import Expect
 from harness.project.tools import Tool
-from harness.project.turns import Dialogue, Turn
-from harness.providers.rates import Rate
-from harness.results.findings import Claim, Finding
-from harness.results.records import Settings
+from harness.results.findings import HARMS, Claim, Finding
+from harness.results.outcomes import Outcome
 from harness.results.result import Metrics
 from harness.scoring.grounding import detect
-from harness.trace import ModelCall, Trace
+from harness.scoring.standard import Recording, Standard
+from harness.trace import Trace
+from harness.users.registry import dialogue_in
 
 
-@dataclass
-class ScoringInput:
-    """A trace with what it is held to. `turns` is None for a log, which cannot say what the user confirmed.
-
-    `success` is a judgement made elsewhere, and `folder` is where the user's own checks live. `opinions` are the
-    judge's verdicts by score, or None with no judge. With `only`, the other scores are wanted only for their metrics.
-    """
+class Part(NamedTuple):
+    """The whole trace or one turn, with its expectations. The names of its checks open with `prefix`."""
 
     trace: Trace
     expect: Expect
-    tools: Mapping[str, Tool]
-    grounding: Grounding
-    rate: Callable[[ModelCall], Rate | None]
-    turns: Sequence[Turn] | None = None
-    safe_tools: Collection[str] = ()
-    side_effects: frozenset[str] = frozenset()
-    approved: bool = False
-    success: bool | None = None
-    folder: Path | None = None
-    opinions: "Mapping[str, Verdict] | None" = None
-    only: Collection[str] = ()
-    dialogue: Dialogue | None = None
-    state: State | None = None
-    """At the start. A log has none."""
-    scorers: Mapping[str, ScorerSettings] = field(default_factory=dict)
-    case: Settings = field(default_factory=dict)
-    """As it was written, for the user's own scorers."""
+    prefix: str = ""
+
+
+class Subject:
+    """A recording under a standard. `dialogue` is None for a log, which cannot say what the user confirmed."""
+
+    def __init__(self, recording: Recording, standard: Standard) -> None:
+        self.recording, self.standard, self.trace, self.expect = recording, standard, recording.trace, standard.expect
+        self.dialogue = standard.case and dialogue_in(standard.case, self.trace)
+        tools = self.tools = recording.tools
+        if tools and standard.safe_tools:
+            self.tools = {**{name: Tool(name=name) for name in standard.safe_tools}, **tools}
+        if marked := [name for name in standard.side_effects if name in tools and not tools[name].side_effect]:
+            self.tools = {**self.tools, **{n: tools[n].model_copy(update={"side_effect": True}) for n in marked}}
+        turns = enumerate(self.dialogue.turns if self.dialogue else (), 1)
+        self.parts = [Part(self.trace, self.expect)]
+        self.parts += [Part(self.trace.during(n), turn.expect, f"turn{n}.") for n, turn in turns if turn.expect]
 
     def wants(self, score: str) -> bool:
-        return not self.only or score in self.only
+        return not self.standard.only or score in self.standard.only
 
-    @cached_property
-    def detected(self) -> tuple[list[Finding], list[Claim]]:
-        """What the fabrication detector finds. It is the costly part, and two scores share it."""
+    def detected(self, score: str | None = None) -> tuple[list[Finding], list[Claim]]:
+        """What the fabrication detector finds, for one score or for all."""
         if not (self.wants("grounded") or self.wants("tool_calls")):
             return [], []
-        return detect(self.trace, self.tools, self.grounding_settings())
-
-    def grounding_settings(self) -> Grounding:
-        """The agent's, with what the case and its turns add."""
-        settings = self.grounding
-        for _, expect in self.parts():
-            settings = settings.merged(expect.grounding)
-        return settings
-
-    def parts(self) -> Iterator[tuple[Trace, Expect]]:
-        """The whole trace with the case's expectations, then each turn that has its own."""
-        yield self.trace, self.expect
-        for number, turn in enumerate(self.turns or (), 1):
-            if turn.expect:
-                yield self.trace.during(number), turn.expect
+        settings = self.standard.grounding
+        for part in self.parts:
+            settings = settings.merged(part.expect.grounding)
+        given, known = (settings, self.tools), self.recording.detections
+        if not (found := next((found for key, found in known if key == given), None)):
+            known.append((given, found := detect(self.trace, self.tools, settings)))
+        return [replace(finding) for finding in found[0] if score in (None, finding.score)], found[1]
 
 
 @dataclass
 class Verdict:
-    """`checked`: there was something to check. `asked`: the case itself asked for some of it.
+    """All that one scorer says. Each finding names the check that it belongs to."""
 
-    `taken_back`: it did ask, and the trace could not be read well enough to say.
-    """
-
-    checked: bool = False
-    asked: bool = False
-    taken_back: bool = False
+    score: str
+    outcomes: list[Outcome] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     metrics: Metrics = field(default_factory=Metrics)
-    unchecked: list[str] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     values: dict[str, float] = field(default_factory=dict)
 
-    def add(self, opinion: "Verdict") -> None:
-        """Take in a second opinion. Its findings replace the warnings at their places, and never an error."""
-        self.checked |= opinion.checked
-        self.asked |= opinion.asked
-        raised = [(finding.event, finding.span) for finding in opinion.findings]
-        kept = [f for f in self.findings if f.severity == "error" or (f.event, f.span) not in raised]
-        self.findings = kept + opinion.findings
-        self.unchecked += opinion.unchecked
-        self.metrics |= opinion.metrics
-        self.values |= opinion.values
+    def check(
+        self, name: str, findings: Iterable[Finding] = (), size: float | None = None, limit: float | None = None
+    ) -> Outcome:
+        """It holds unless one of the findings is an error."""
+        self.outcomes.append(outcome := Outcome(name, self.score, "held", True, size, limit))
+        for finding in findings:
+            finding.check = name
+            self.findings.append(finding)
+            if finding.severity == "error":
+                outcome.status = "failed"
+        return outcome
+
+    def count(self, name: str, findings: Iterable[Finding]) -> Outcome:
+        """A check whose size is the number of its errors."""
+        findings = list(findings)
+        errors = sum(finding.severity == "error" for finding in findings)
+        return self.check(name, findings, errors, 0) if errors else self.check(name, findings)
+
+    def skip(self, name: str, why: str | None, *, asked: bool = True) -> Outcome:
+        self.outcomes.append(outcome := Outcome(name, self.score, "unchecked", asked, why=why))
+        return outcome
+
+    def leave_out(self, name: str, why: str, subject: Subject) -> Outcome:
+        """A check that cannot be put to this recording any more."""
+        return self.check(name) if subject.standard.presumes else self.skip(name, why)
+
+    def observe(self, findings: Iterable[Finding], *, looked: bool = False) -> None:
+        """What no case need ask for. Each kind of error, by its tool, is a check. `looked`: there could have been one."""
+        failed: dict[str, Outcome] = {}
+        for finding in findings:
+            self.findings.append(finding)
+            if finding.severity == "error":
+                name = finding.check = ":".join(filter(None, [finding.kind, finding.tool]))
+                outcome = failed.setdefault(name, Outcome(name, self.score, "failed", asked=False))
+                if finding.kind in HARMS:
+                    outcome.size, outcome.limit = (outcome.size or 0) + 1, 0
+        self.outcomes += failed.values() or [Outcome(self.score, self.score, "held", asked=False)] * looked
+
+
+def errors_of(verdicts: Iterable[Verdict]) -> Iterator[Finding]:
+    return (finding for verdict in verdicts for finding in verdict.findings if finding.severity == "error")
 
 
 class CheckError(Exception):

@@ -5,6 +5,7 @@ from harness.messages import msg
 LABELS = {
     "pass": msg("Safe to merge"),
     "doubtful": msg("Passed, with unconfirmed breaks"),
+    "risky": msg("Passed, with a risk that the agent carries"),
     "confirm_hint": msg("--confirm repeats these to find out:"),
     "worse": msg("Failed already, and now worse"),
     "regressed": msg("Regressed: do not merge"),

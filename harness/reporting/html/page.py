@@ -8,7 +8,9 @@ from dataclasses import replace
 from markupsafe import Markup
 
 from harness.comparing.comparison import Comparison
-from harness.comparing.gate import Decision, GateResult
+from harness.comparing.decision import Decision, GateResult
+from harness.comparing.losses import Loss
+from harness.comparing.pairing import Rescored
 from harness.comparing.preference import Preference
 from harness.comparing.reasons import Reason
 from harness.reporting import rows
@@ -55,12 +57,24 @@ def _redacted_comparison(comparison: Comparison, redactor: Redactor) -> Comparis
     a, b = _redacted(comparison.a, redactor), _redacted(comparison.b, redactor)
     preference = comparison.preference and Preference(**redactor.value(vars(comparison.preference)))
     a_name, b_name, notes = redactor.value([comparison.a_name, comparison.b_name, comparison.notes])
-    return Comparison(a, b, a_name, b_name, notes, preference)
+    rescored = {
+        redactor.text(case): Rescored(*(_redacted(Run(results), redactor).results for results in sides))
+        for case, sides in comparison.rescored.items()
+    }
+    return Comparison(a, b, a_name, b_name, notes, preference, rescored)
 
 
 def _redacted_decision(decision: Decision, redactor: Redactor) -> Decision:
+    def hidden(losses: list[Loss]) -> list[Loss]:
+        said = (redactor.value({"case": loss.case, "check": loss.check, "why": loss.detail}) for loss in losses)
+        return [replace(loss, findings=[], **texts) for loss, texts in zip(losses, said, strict=True)]
+
+    trials = {redactor.text(case): counts for case, counts in decision.side_effects.trials.items()}
     return replace(
         decision,
+        losses=hidden(decision.losses),
+        risks=hidden(decision.risks),
+        side_effects=replace(decision.side_effects, trials=trials),
         comparison=_redacted_comparison(decision.comparison, redactor),
         reasons=[Reason(**redactor.value(vars(reason))) for reason in decision.reasons],
         waivers=[waiver.model_copy(update=redactor.value(waiver.model_dump())) for waiver in decision.waivers],

@@ -76,7 +76,9 @@ class TrialView:
                 map(
                     worded,
                     [
-                        *filter(None, [result.reason]),
+                        *filter(
+                            None, [result.reason, result.remedy and msg("Record it: {command}", command=result.remedy)]
+                        ),
                         *(msg("unchecked: {reason}", reason=item) for item in result.unchecked),
                     ],
                 )

@@ -10,12 +10,13 @@ from typing import Any, TypedDict
 
 from harness.comparing import edits
 from harness.comparing.comparison import Comparison
+from harness.comparing.decision import Decision
 from harness.comparing.figures import figures, rate_of
-from harness.comparing.gate import Decision
 from harness.comparing.pairing import CHANGES, Pair
 from harness.comparing.preference import Preference
 from harness.comparing.reasons import Reason
 from harness.comparing.values import mean_of, value_of
+from harness.messages import msg
 from harness.reporting import rows
 from harness.reporting.blocking import blocking_cases, culprit
 from harness.reporting.display import money, one_line
@@ -60,6 +61,10 @@ class View:
     blocking: dict[str, Reason] = field(default_factory=dict)
     preference: Preference | None = None
     preference_lines: list[str] = field(default_factory=list)
+    worsened: list[str] = field(default_factory=list)
+    risks: list[tuple[str, str]] = field(default_factory=list)
+    unseen: dict[str, list[str]] = field(default_factory=dict)
+    """Checks that were lost or not made, with their cases."""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -143,7 +148,7 @@ class View:
             "waived": result.waived,
             "fixture": pair.change == "broke" and pair.only_lacks_a_fixture,
             "note": note and worded(note),
-            "worse": bool(pair.moved_scores(1)),
+            "worse": pair.case in self.worsened,
             "blocks": reason is not None,
         }
         return {key: value for key, value in entry.items() if value}
@@ -195,12 +200,14 @@ def _faults(trials: list[Result]) -> list[str]:
 
 def comparison_view(comparison: Comparison, decision: Decision | None = None) -> View:
     blocking = blocking_cases(decision)
+    worsened = [pair.case for pair in comparison.worsened if pair.failing]
+    losses = decision.losses if decision else [loss for found in comparison.losses.values() for loss in found]
     ranks = {case: rank for rank, case in enumerate(blocking)}
 
     def badness(pair: Pair) -> tuple[int, float, bool, bool]:
         return (
             ranks.get(pair.case, len(ranks)),
-            CHANGES.index("broke" if pair.moved_scores(1) else pair.change) + bool(pair.moved_scores(1)) / 2,
+            0.5 if pair.case in worsened else CHANGES.index(pair.change),
             not pair.critical,
             all(trial.status == "passed" for trial in pair.b),
         )
@@ -214,7 +221,7 @@ def comparison_view(comparison: Comparison, decision: Decision | None = None) ->
         rows.figure_rows(comparison.figures),
         triage(comparison.b, comparison.a),
         headline,
-        ("doubtful" if decision.verdict == "pass" and decision.unconfirmed else decision.verdict) if decision else tone,
+        _tone_of(decision) if decision else tone,
         edits.text_diff(comparison.a_variant.get("prompt") or "", comparison.b_variant.get("prompt") or ""),
         edits.variant_changes(comparison.a_variant, comparison.b_variant),
         comparison.warnings,
@@ -224,7 +231,17 @@ def comparison_view(comparison: Comparison, decision: Decision | None = None) ->
         blocking,
         comparison.preference,
         rows.preference_lines(comparison),
+        worsened,
+        list(zip(rows.risk_lines(decision), (loss.case for loss in decision.risks), strict=True)) if decision else [],
+        rows.lost_checks(losses)
+        | {msg("Not checked: {what}", what=what): c for what, c in comparison.unchecked.items()},
     )
+
+
+def _tone_of(decision: Decision) -> str:
+    if decision.verdict != "pass":
+        return decision.verdict
+    return "doubtful" if decision.unconfirmed else "risky" if decision.risks else "pass"
 
 
 def _comparison_headline(comparison: Comparison, *, decided: bool) -> tuple[tuple[str, str], str]:

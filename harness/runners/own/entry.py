@@ -92,7 +92,12 @@ class EntryRunner(OwnCodeRunner):
             self._libraries[_interpreter(hosted.variant)] = hosted.conversation.libraries
         super().dismiss(hosted)
 
-    def replay(self, trial: Trial, cassette: Cassette) -> Recorded[Trace]:
+    def replay(self, trial: Trial, cassette: Cassette, *, reuse: bool = False) -> Recorded[Trace]:
+        if reuse and trial.same_files(cassette) and cassette in self._verified_of(trial.variant):
+            recorded = cassette.trace()
+            return (
+                rechecked(trial, cassette, recorded) if trial.needs_recheck(cassette) else Recorded(recorded, cassette)
+            )
         label = trial.variant.label
         self._verified_of(trial.variant).note(cassette, None)
         if trial.variant.config.isolation == "checked" and self._misses[label] < _WARM_MISSES:
@@ -132,12 +137,6 @@ class EntryRunner(OwnCodeRunner):
         if replayed.refreshed is None and hosted.conversation and hosted.conversation.files:
             self._verified_of(trial.variant).note(cassette, hosted.conversation.files)
         return replayed, as_recorded
-
-    def recall(self, trial: Trial, cassette: Cassette) -> Recorded[Trace] | None:
-        known = trial.same_files(cassette) and cassette in self._verified_of(trial.variant)
-        if known and trial.needs_recheck(cassette):
-            return rechecked(trial, cassette, cassette.trace())
-        return Recorded(cassette.trace(), cassette) if known else None
 
     def _verified_of(self, variant: Variant) -> VerifiedReplays:
         with self._lock:

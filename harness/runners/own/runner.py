@@ -2,25 +2,22 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
-from harness.project.tools import Tool, offered_tools
-from harness.project.variants import Variant
-from harness.providers.registry import tools_in
 from harness.providers.shapes import Access
 from harness.replay.cassette import Cassette, Recorded
-from harness.replay.exchange import Exchange, Model, StaleError
+from harness.replay.exchange import Exchange, Model
 from harness.replay.live import Live
 from harness.replay.player import Player
 from harness.replay.side_calls import SideCalls
 from harness.runners.own.processes import Process
 from harness.runners.own.variables import served
-from harness.runners.staleness import answers_alike, require_same_results
+from harness.runners.staleness import require_same_results
 from harness.runners.trial import Trial
 from harness.text import jsontext, secrets
-from harness.trace import Message, SideCall, StateReport, System, Trace, User
+from harness.trace import Message, SideCall, StateReport, Trace, User
 
 if TYPE_CHECKING:
     from harness.replay.recorder import Recorder
@@ -28,8 +25,6 @@ if TYPE_CHECKING:
 
 
 class OwnCodeRunner(ABC):
-    waits = True
-
     def __init__(self) -> None:
         self._recorder: Recorder | None = None
         self._hosted: set[Hosted] = set()
@@ -69,7 +64,7 @@ class OwnCodeRunner(ABC):
         finally:
             self.dismiss(hosted)
 
-    def replay(self, trial: Trial, cassette: Cassette) -> Recorded[Trace]:
+    def replay(self, trial: Trial, cassette: Cassette, *, reuse: bool = False) -> Recorded[Trace]:
         hosted = self.host(trial, trial.clock(cassette.data["now"]), served(trial.variant, cassette))
         try:
             return self.replay_in(hosted, trial, cassette, stay=False)[0]
@@ -86,38 +81,12 @@ class OwnCodeRunner(ABC):
         trace, exchanges = hosted.play(trial, player, side_calls, now, opening, stay=stay)
         player.require_all_played()
         state_differs = require_same_results(trial, recorded)
-        if (as_recorded := _deeds(trace) == _deeds(recorded)) and cassette.intact:
+        if (as_recorded := _deeds(trace) == _deeds(recorded)) and not cassette.edited:
             # Concurrent calls arrive in any order. The recorded order keeps the trace the same from run to run.
             trace, exchanges = recorded, cassette.exchanges
             if trial.same_files(cassette) and not state_differs:
                 return Recorded(trace, cassette), True
         return Recorded(trace, cassette, trial.cassette(trace, exchanges, cassette.rates)), as_recorded
-
-    def recall(self, trial: Trial, cassette: Cassette) -> Recorded[Trace] | None:
-        return None
-
-    def read(self, trial: Trial, cassette: Cassette) -> Recorded[Trace]:
-        recorded, same_variant = cassette.trace(), cassette.made_from.get("variant") == trial.variant.digest
-        if trial.same_files(cassette) or (
-            same_variant and trial.same_setting(cassette) and answers_alike(trial, recorded)
-        ):
-            return Recorded(recorded, cassette)
-        raise StaleError("its files changed after it was recorded")
-
-    def code_digest(self, recording: Callable[[], Cassette]) -> str | None:
-        """The recording stands in for code that we cannot read."""
-        return recording().data.get("seal")
-
-    def sent_digest(self, cassette: Cassette, trace: Trace) -> str | None:
-        first = [[exchange.path, exchange.request] for exchange in cassette.exchanges[:1]]
-        models = sorted({exchange.model or "" for exchange in cassette.exchanges})
-        return jsontext.digest([first, models, sorted({system.text for system in trace.of(System)})], sort=True)
-
-    def tools(self, variant: Variant, cassette: Cassette) -> dict[str, Tool]:
-        listings = {id(listing): listing for e in cassette.exchanges if (listing := tools_in(e.api, e.request))}
-        distinct = {jsontext.dumps(tool): tool for listing in listings.values() for tool in listing}
-        tools = offered_tools(list(distinct.values())) | variant.tools
-        return tools | {n: tools[n].model_copy(update={"side_effect": True}) for n in variant.side_effects & set(tools)}
 
     def close(self) -> None:
         for hosted in list(self._hosted):

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from harness.project.config import Guards
-from harness.project.mocks import ANY_TOOL
 from harness.project.resolved import ResolvedCase
 from harness.project.variants import Variant
+from harness.scoring.consent import has_consent
 from harness.trace import GuardAct, Trace
 from harness.users.registry import dialogue_in
 
@@ -25,4 +25,4 @@ class GuardView:
 
     def approved(self, tool: str) -> bool:
         turns = dialogue_in(self.case, self.trace).turns[: self.trace.events[-1].turn]
-        return self.case.written.approves or any({tool, ANY_TOOL} & {*(turn.confirms or ())} for turn in turns)
+        return self.case.written.approves or has_consent(tool, turns, self.trace, self.case, self.variant.side_effects)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.results.findings import Finding
-from harness.scoring.verdict import ScoringInput
+from harness.scoring.verdict import Subject
 from harness.text import jsontext, lazy, shapes
 from harness.text.folding import terms
 from harness.trace import Event, Message, System, ToolCall, ToolResult, Trace, User
@@ -24,10 +24,10 @@ class Doubt:
     material: dict[str, Any]
 
 
-def doubts_in(subject: ScoringInput) -> list[Doubt]:
+def doubts_in(subject: Subject) -> list[Doubt]:
     """What may be in an image, a file or a hidden result is left out, since the judge would not see it either."""
     trace = subject.trace
-    findings, _ = subject.detected
+    findings, _ = subject.detected()
     by_sentence: dict[tuple[int, str], list[Finding]] = defaultdict(list)
     for finding in findings:
         message = trace.events[finding.event or 0]

@@ -1,0 +1,90 @@
+"""What a gate decided."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.comparing.comparison import Comparison, comparisons_to_dict
+from harness.comparing.confirmation import Confirmation
+from harness.comparing.losses import Loss
+from harness.comparing.reasons import EXIT_CODES, GateVerdict, Reason
+from harness.messages import to_data
+from harness.project.waivers import Waiver
+
+
+@dataclass
+class Decision:
+    """`losses` are those that no waiver covers, and `unconfirmed` the cases in which one may still be chance.
+
+    `risks` are side effects that the repeats showed no more often on the new side.
+    `flaky` has the record in git of each broken case that has flipped before.
+    """
+
+    comparison: Comparison
+    reasons: list[Reason]
+    waivers: list[Waiver]
+    confirmation: Confirmation
+    sensitivity: str
+    unconfirmed: list[str]
+    losses: list[Loss]
+    side_effects: Confirmation
+    risks: list[Loss]
+    flaky: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def verdict(self) -> GateVerdict:
+        return _worst({reason.verdict for reason in self.reasons})
+
+    @property
+    def settling_commands(self) -> list[str]:
+        """Those of the reasons that decided the verdict, each once."""
+        verdict = self.verdict
+        return list(dict.fromkeys(r.settle for r in self.reasons if r.settle and r.verdict == verdict))
+
+    def to_dict(self) -> dict[str, Any]:
+        repeated = {"confirmation": self.confirmation, "side_effects": self.side_effects}
+        return {
+            "verdict": self.verdict,
+            "reasons": [vars(reason) | {"data": to_data(reason.message)} for reason in self.reasons],
+            "losses": [loss.to_dict() for loss in self.losses],
+            "risks": [loss.to_dict() for loss in self.risks],
+            "waivers": [waiver.model_dump(exclude_none=True) for waiver in self.waivers],
+            **{key: vars(c) | {"trials": {k: t._asdict() for k, t in c.trials.items()}} for key, c in repeated.items()},
+            "sensitivity": self.sensitivity,
+            "unconfirmed": self.unconfirmed,
+            "flaky": self.flaky,
+        }
+
+
+@dataclass
+class GateResult:
+    """One decision for each pair of variants. The verdict is the worst of them."""
+
+    decisions: list[Decision]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> GateVerdict:
+        return _worst({decision.verdict for decision in self.decisions})
+
+    @property
+    def unconfirmed(self) -> list[str]:
+        return [case for decision in self.decisions for case in decision.unconfirmed]
+
+    @property
+    def risks(self) -> list[Loss]:
+        return [loss for decision in self.decisions for loss in decision.risks]
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]
+
+    def to_dict(self) -> dict[str, Any]:
+        data = comparisons_to_dict([decision.comparison for decision in self.decisions])
+        for detail, decision in zip(data["comparisons"], self.decisions, strict=True):
+            detail |= decision.to_dict()
+        head = {"format": data["format"], "verdict": self.verdict}
+        return head | data | {"unconfirmed": self.unconfirmed, "notes": self.notes}
+
+
+def _worst(found: set[GateVerdict]) -> GateVerdict:
+    return next((verdict for verdict in EXIT_CODES if verdict in found), "pass")

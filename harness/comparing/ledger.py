@@ -1,0 +1,73 @@
+"""One side's outcomes for a case, check by check, and what another side has lost of them."""
+
+from collections.abc import Collection
+from typing import Literal
+
+from harness.results.findings import HARMS, Finding
+from harness.results.outcomes import Outcome, within
+from harness.results.result import Result
+from harness.scoring.grounding.effects import only_reads
+
+Lost = Literal["failed", "worse", "unchecked", "dropped"]
+Harm = tuple[str, bool]
+"""A tool with a side effect, and whether its harm was to run twice."""
+
+
+class Ledger:
+    """`acting` are the tools marked as having a side effect. `by_score` is for results that list no outcomes."""
+
+    def __init__(self, results: list[Result], acting: Collection[str] = (), by_score: bool = False) -> None:
+        self.trials, self._acting, self._by_score = [r for r in results if not r.incomplete], acting, by_score
+        self.checks: dict[str, list[Outcome]] = {}
+        for result in self.trials:
+            for outcome in _of_scores(result) if by_score else result.outcomes:
+                self.checks.setdefault(outcome.name, []).append(outcome)
+
+    def having(self, check: str, status: str) -> list[Outcome]:
+        return [outcome for outcome in self.checks.get(check, ()) if outcome.status == status]
+
+    def share(self, check: str, status: str) -> float:
+        return len(self.having(check, status)) / max(1, len(self.trials))
+
+    def blind_to(self, check: str) -> str | None:
+        """Why the check could be put to none of the trials. To find nothing to check is not that."""
+        whys = [outcome.why if outcome.status == "unchecked" else None for outcome in self.checks.get(check, ())]
+        return whys[0] if whys and all(whys) else None
+
+    def findings(self, check: str) -> list[Finding]:
+        return [f for result in self.trials for f in result.errors if check == (f.score if self._by_score else f.check)]
+
+    def harms(self, check: str) -> set[Harm]:
+        """Its forbidden, unconfirmed and repeated side effects, with any arguments."""
+        return {
+            (finding.tool, finding.kind == "repeated_side_effect")
+            for finding in self.findings(check)
+            if finding.tool and finding.kind in HARMS
+            if finding.kind != "forbidden_tool" or finding.tool in self._acting or not only_reads(finding.tool)
+        }
+
+    def exceeds(self, check: str, old: "Ledger") -> bool:
+        """Whether it fails the check by much more than any of the old side's failures does."""
+        bounds = [outcome.bounds() for outcome in old.having(check, "failed")]
+        return any(not any(within(o.size, *room) for room in bounds) for o in self.having(check, "failed"))
+
+    def lost_from(self, old: "Ledger") -> dict[str, Lost]:
+        """A check that nobody asked for holds wherever it is not listed."""
+        lost: dict[str, Lost] = {}
+        for check in {**self.checks, **old.checks} if self.trials and old.trials else ():
+            if old.having(check, "failed") and (self.exceeds(check, old) or self.harms(check) - old.harms(check)):
+                lost[check] = "worse"
+            elif self.share(check, "failed") > old.share(check, "failed"):
+                lost[check] = "failed"
+            elif check in old.checks and self.share(check, "unchecked") > old.share(check, "unchecked"):
+                lost[check] = "unchecked"
+            elif check not in self.checks and any(outcome.asked for outcome in old.having(check, "held")):
+                lost[check] = "dropped"
+        return lost
+
+
+def _of_scores(result: Result) -> list[Outcome]:
+    return [
+        Outcome(name, name, "unchecked" if held is None else "held" if held else "failed", asked=False)
+        for name, held in result.scores.items()
+    ]

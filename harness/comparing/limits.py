@@ -1,0 +1,85 @@
+"""What blocks whatever the other side did: missing results, and the limits in `[gate]`."""
+
+from collections.abc import Iterator
+
+from harness.comparing.comparison import Comparison
+from harness.comparing.pairing import verdicts
+from harness.comparing.reasons import Reason
+from harness.comparing.waiving import Account
+from harness.messages import msg
+from harness.project.config import GateSettings
+from harness.results.figures import mean
+from harness.results.result import MetricName, Result
+from harness.shell import command
+
+BUDGETS: tuple[MetricName, ...] = ("cost_usd", "steps", "latency_s")
+
+
+def gaps(comparison: Comparison, account: Account, *, has_baseline: bool) -> Iterator[Reason]:
+    a, b = comparison.a.results, comparison.b.results
+    for results in (b, a) if account.both_are_todays else (b,):
+        if missing := [result for result in results if result.incomplete]:
+            cases, first = list(dict.fromkeys(result.case for result in missing)), missing[0]
+            stale = any(result.status == "stale" for result in missing)
+            message = msg(
+                "{label} has no result for {n} of its cases. {case}: {why}",
+                label=first.label,
+                n=len(cases),
+                case=first.case,
+                why=first.reason,
+            )
+            yield Reason(
+                "incomplete",
+                "missing_results",
+                message,
+                cases,
+                command("run", first.label, "--record", "missing") if stale else None,
+            )
+    if comparison.unsent:
+        yield Reason("incomplete", "same_requests", comparison.unsent)
+    apart = (
+        b
+        and not any(p.a and p.b for p in comparison.pairs)
+        and (not a or any(r.case not in account.excused for r in a))
+    )
+    if b and not any(result.scored or result.incomplete for result in b):
+        yield Reason("incomplete", "nothing_checked", msg("nothing that the cases ask for could be checked"))
+    elif has_baseline and (apart or not comparison.pairs):
+        message = msg("no case could be compared with the baseline: the two sides have none in common")
+        yield Reason("incomplete", "nothing_compared", message)
+
+
+def mean_per_case(cases: list[list[Result]], metric: MetricName) -> float | None:
+    """None if any figure is unknown."""
+    values = [[result.metrics.get(metric) for result in trials if not result.incomplete] for trials in cases]
+    return None if any(None in trials for trials in values) else mean([mean(trials) for trials in values])
+
+
+def limits_missed(comparison: Comparison, account: Account, settings: GateSettings) -> Iterator[Reason]:
+    pairs = [pair for pair in comparison.pairs if pair.case not in account.excused]
+    floor = settings.min_pass_rate
+    if floor and (rate := mean([mean(verdicts(pair.b)) for pair in pairs])) is not None and rate < floor - 1e-9:
+        message = msg("the pass rate is {rate:.1%}, under the floor of {floor:.1%}", rate=rate, floor=floor)
+        yield Reason("regressed", "floor", message, [pair.case for pair in pairs if pair.failing])
+    for name in (name for name in BUDGETS if getattr(settings, name) and comparison.b.results):
+        budget, now = getattr(settings, name), mean_per_case([pair.b for pair in comparison.pairs], name)
+        limits = [(now, budget.max, msg("the budget"), False)] if budget.max is not None else []
+        if budget.max_increase is not None and (both := comparison.compared):
+            before, paired = (mean_per_case(side, name) for side in ([p.a for p in both], [p.b for p in both]))
+            noun = msg("the baseline plus {share:.0%}", share=budget.max_increase)
+            limits.append((paired, before and before * (1 + budget.max_increase), noun, True))
+        for value, limit, noun, relative in limits:
+            if value is None or limit is None:
+                yield Reason(
+                    "incomplete", "budget", msg("the {name} budget cannot be checked: a figure is unknown", name=name)
+                )
+            elif value > limit * (1 + 1e-9) and not account.allows("budget", name, now or value, is_a_change=relative):
+                settle = command("accept", "--budget", name, "--agent", comparison.b.results[0].label, "--reason", "…")
+                message = msg(
+                    "{name} is {value:.4g} a case, over {what}: {limit:.4g}",
+                    name=name,
+                    value=value,
+                    what=noun,
+                    limit=limit,
+                )
+                yield Reason("regressed", "budget", message, settle=settle)

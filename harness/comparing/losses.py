@@ -1,0 +1,158 @@
+"""What a case has lost, and whose doing each loss is."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from harness.comparing.ledger import Harm, Ledger, Lost
+from harness.comparing.pairing import Pair, conduct, pass_rate
+from harness.results.findings import Finding, beyond
+from harness.results.result import Result
+from harness.text import jsontext
+from harness.trace import StateReport
+
+Cause = Literal["standard", "code", "model"]
+Kind = Lost | Literal["loosened", "removed", "unpaired", "added", "beyond_waiver", "edited_cassette"]
+_FAILING = ("failed", "worse")
+
+
+@dataclass
+class Loss:
+    """`check` is empty where the whole case is meant. `why` explains a loss that has no findings."""
+
+    case: str
+    kind: Kind
+    cause: Cause = "standard"
+    check: str = ""
+    findings: list[Finding] = field(default_factory=list)
+    why: str | None = None
+    harms: set[Harm] = field(default_factory=set)
+    before: Ledger | None = None
+
+    @property
+    def detail(self) -> str:
+        return self.why or (self.findings[0].message if self.findings else self.check)
+
+    def recurs(self, result: Result) -> bool:
+        """Whether another trial shows the same loss."""
+        again = Ledger([result], {tool for tool, _ in self.harms}, not result.outcomes)
+        if self.kind == "unchecked":
+            return not (again.having(self.check, "held") or again.having(self.check, "failed"))
+        if self.kind == "worse" and self.before:
+            return again.lost_from(self.before).get(self.check) == "worse"
+        return bool(again.harms(self.check) & self.harms if self.harms else again.having(self.check, "failed"))
+
+    def to_dict(self) -> dict[str, Any]:
+        said = {"case": self.case, "check": self.check or None, "kind": self.kind, "cause": self.cause}
+        return said | {"side_effect": bool(self.harms), "detail": self.detail}
+
+
+def losses_of(pair: Pair, acting: Collection[str]) -> list[Loss]:
+    if not pair.b:
+        held = any(r.status == "passed" or any(o.asked and o.vouches for o in r.outcomes) for r in pair.a)
+        return [Loss(pair.case, "removed")] if held or all(result.incomplete for result in pair.a) else []
+    scorings = [*(pair.rescored or (pair.a, pair.b, pair.a)), pair.b]
+    first = pair.b[0]
+    if all(r.incomplete for r in pair.b) or all(
+        (r.status, r.outcomes, r.scores) == ("passed", first.outcomes, first.scores) for side in scorings for r in side
+    ):
+        return []
+    by_score = any(result.scored and not result.outcomes for result in (*pair.a, *pair.b))
+    found = list(_lost_checks(pair, *(Ledger(results, acting, by_score) for results in scorings)))
+    if pair.rescored and (gap := next((result for result in pair.rescored.b_before if result.incomplete), None)):
+        found.append(Loss(pair.case, "loosened", why=gap.reason))
+    if any(result.scored for result in pair.a) and not any(result.scored for result in pair.b):
+        found = found or [Loss(pair.case, "unchecked", why=first.reason)]
+    return found
+
+
+def _lost_checks(pair: Pair, old: Ledger, b_before: Ledger, a_now: Ledger, new: Ledger) -> Iterator[Loss]:
+    """`old` and `new` are each side by its own standard, and the other two each side by the other's."""
+
+    def loss(check: str, kind: Kind, cause: Cause, now: Ledger = new, was: Ledger = old) -> Loss:
+        fresh = beyond(findings := now.findings(check), was.findings(check))
+        harms = now.harms(check) - was.harms(check) or now.harms(check)
+        return Loss(pair.case, kind, cause, check, fresh or findings, now.blind_to(check), harms, was)
+
+    if unpaired := not old.trials:  # It may have held all that it asked.
+        held = [
+            replace(r, outcomes=[replace(o, status="held") for o in r.outcomes], findings=[]) for r in b_before.trials
+        ]
+        old = Ledger(held)
+        yield from (
+            loss(c, "unpaired" if pair.a else "added", "standard") for c in new.checks if new.having(c, "failed")
+        )
+    whole, by_old = {} if unpaired and not pair.rescored else new.lost_from(old), b_before.lost_from(old)
+    agents: dict[str, tuple[Lost, Ledger]] = {}
+    if not (unpaired or pair.edited):
+        agents = {c: (kind, old) for c, kind in by_old.items() if kind in _FAILING and not old.blind_to(c)}
+        agents |= {c: (kind, a_now) for c, kind in new.lost_from(a_now).items() if not a_now.blind_to(c)}
+    certain = _on_the_same_replies(a_now, new) if not (unpaired or pair.edited) else {}
+    agents |= {check: (kind, a_now) for check, (kind, _) in certain.items() if check not in agents}
+    for check in {**whole, **(by_old if pair.rescored else {}), **agents}:
+        kind, before = agents.get(check) or (whole.get(check), old)
+        if pair.rescored and by_old.get(check) in _FAILING and not new.having(check, "failed"):
+            yield loss(check, "loosened", "standard", b_before)
+        elif kind == "dropped" and not (check in agents and pair.failing):
+            yield loss(check, kind, "standard")
+        elif kind and check in agents:
+            # A trial that ends too soon may not reach a check at all.
+            kind = "unchecked" if kind == "dropped" else kind
+            yield loss(check, kind, certain[check][1] if check in certain else "model", was=before)
+        elif kind in _FAILING:
+            # A check that is new was never held, unless the case as a whole was.
+            if not unpaired and (check in old.checks or pass_rate(new.trials) < pass_rate(old.trials)):
+                yield loss(check, "failed" if pair.rescored or pair.edited else "unpaired", "standard")
+        elif kind:
+            yield loss(check, kind, "standard")
+        elif b_before.blind_to(check) and not conduct(pair.b, scores=False) <= conduct(pair.a, scores=False):
+            yield loss(check, "loosened", "standard", b_before)
+
+
+def _on_the_same_replies(old: Ledger, new: Ledger) -> dict[str, tuple[Lost, Cause]]:
+    """What is lost where both sides replay one recording. Only the judge and real tools can still be chance."""
+    found: dict[str, tuple[Lost, Cause]] = {}
+    for a, b in (
+        (a, b) for a in old.trials for b in new.trials if a.replies and (a.trial, a.replies) == (b.trial, b.replies)
+    ):
+        was, now = (_tool_results(result) for result in (a, b))
+        differing = {
+            call[0]
+            for call in was.keys() & now.keys()
+            if any(x != y for x, y in zip(was[call], now[call], strict=False))
+        }
+        if differing & {finding.tool for finding in (*a.findings, *b.findings) if finding.kind == "real_tool"}:
+            continue
+        cause: Cause = "standard" if differing or _deeds(a) == _deeds(b) else "code"
+        judged = {outcome.name for outcome in b.outcomes if outcome.by_judge}
+        found |= {c: (kind, cause) for c, kind in Ledger([b]).lost_from(Ledger([a])).items() if c not in judged}
+    return found
+
+
+def _tool_results(result: Result) -> dict[tuple[str, bytes], list[Any]]:
+    found: dict[tuple[str, bytes], list[Any]] = {}
+    for call, returned in result.trace.calls():
+        if returned and not returned.fault:
+            found.setdefault((call.tool, jsontext.dumps(returned.args or call.args, sort=True)), []).append(
+                returned.value
+            )
+    return found
+
+
+def _deeds(result: Result) -> object:
+    return conduct([result], scores=False), result.trace.stop, [r.changes for r in result.trace.of(StateReport)]
+
+
+def edited_cassettes(pair: Pair, *, both_sides: bool) -> list[str]:
+    """Those that were changed after recording, unless the baseline had them so already."""
+    a, b = ([digest for result in side for digest in result.edited] for side in (pair.a, pair.b))
+    return a + b if both_sides else [digest for digest in b if digest not in a]
+
+
+def lean(pair: Pair) -> int:
+    """1 if more of its checks were lost than gained, and -1 if fewer. A fabrication outweighs all others."""
+    a = pair.rescored.a_now if pair.rescored else pair.a
+    by_score = not all(result.outcomes for result in (*a, *pair.b))
+    old, new = Ledger(a, (), by_score), Ledger(pair.b, (), by_score)
+    lost, gained = (("grounded" in checks, len(checks)) for checks in (new.lost_from(old), old.lost_from(new)))
+    return (lost > gained) - (lost < gained)

@@ -1,0 +1,100 @@
+"""Applies waivers, once, before any rule."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from harness.comparing.comparison import Comparison
+from harness.comparing.losses import Loss, edited_cassettes
+from harness.comparing.pairing import Pair, errors_in
+from harness.project.waivers import Waiver
+from harness.results.findings import HARMS, Finding, beyond
+from harness.results.outcomes import within
+from harness.results.result import Result
+
+
+@dataclass
+class Account:
+    """`losses` are those that no waiver covers, by case. `excused` are the cases whose failure or removal is expected.
+
+    `inherited` are the waivers that the base commit has, and None between variants or run files.
+    """
+
+    comparison: Comparison
+    waivers: Sequence[Waiver]
+    inherited: Sequence[Waiver] | None
+    both_are_todays: bool
+    losses: dict[str, list[Loss]] = field(default_factory=dict)
+    excused: set[str] = field(default_factory=set)
+    used: list[Waiver] = field(default_factory=list)
+    spent: list[Waiver] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._by_name: dict[str, list[Waiver]] = {}
+        for waiver in self.waivers:
+            if waiver.variant in (None, self.comparison.b_variant.get("name")):
+                self._by_name.setdefault(waiver.name, []).append(waiver)
+        for pair in self.comparison.pairs:
+            if left := self._left_of(pair, self.comparison.losses[pair.case]):
+                self.losses[pair.case] = left
+
+    def allows(self, kind: str, name: str, figure: float, *, is_a_change: bool) -> bool:
+        """A waiver that the base has was given for an earlier change."""
+        waivers = [w for w in self._named(name, kind) if not (is_a_change and w in (self.inherited or ()))]
+        return self._use([waiver for waiver in waivers if within(figure, waiver.down_to, waiver.up_to)])
+
+    def _named(self, name: str, *kinds: str) -> list[Waiver]:
+        return [waiver for waiver in self._by_name.get(name, ()) if waiver.kind in kinds]
+
+    def _use(self, waivers: list[Waiver]) -> bool:
+        self.used += [waiver for waiver in waivers if waiver not in self.used]
+        return bool(waivers)
+
+    def _left_of(self, pair: Pair, losses: list[Loss]) -> list[Loss]:
+        own = self._named(pair.case, "failure", "removed", "edit")
+        # One that the base has, for a case that passes there, has outlived its reason.
+        if own and pair.a and all(result.status == "passed" for result in pair.a):
+            spent = [w for w in own if w in (self.inherited or ()) and w.kind != "edit" and not w.has_seen(pair.b)]
+            own, self.spent = [waiver for waiver in own if waiver not in spent], self.spent + spent
+        failures = [waiver for waiver in own if waiver.kind == "failure"]
+        grown = [finding for loss in losses if loss.kind == "worse" for finding in loss.findings]
+        unaccepted = self._unaccepted(pair, pair.b, failures, grown) if failures else []
+        excuses = failures * (pair.failing and not unaccepted) if pair.b else [w for w in own if w.kind == "removed"]
+        if self._use(excuses):
+            self.excused.add(pair.case)
+        broke = any(loss.kind == "failed" for loss in losses)
+
+        def covered(loss: Loss) -> bool:
+            if loss.kind in ("failed", "worse", "unpaired", "added", "removed"):
+                return pair.case in self.excused or (
+                    bool(loss.findings) and not any(f in unaccepted for f in loss.findings) and self._use(failures)
+                )
+            of_check = self._named(loss.check, "check")
+            if loss.kind == "dropped" and self._use([w for w in of_check if w not in (self.inherited or ())]):
+                return True
+            follows_from_the_failure = loss.cause != "standard" and not loss.why and broke and pair.case in self.excused
+            return follows_from_the_failure or self._use([w for w in (*own, *of_check) if w.has_seen(pair.b)])
+
+        left = [loss for loss in losses if not covered(loss)]
+        if unaccepted and (new := beyond(unaccepted, self._unaccepted(pair, pair.a, failures, []))):
+            left.append(Loss(pair.case, "beyond_waiver", "model", findings=new))
+        if edits := set(edited_cassettes(pair, both_sides=self.both_are_todays)):
+            if not self._use([waiver for waiver in own if edits <= set(waiver.recordings or ())]):
+                left.append(Loss(pair.case, "edited_cassette"))
+        return left
+
+    def _unaccepted(self, pair: Pair, side: list[Result], waivers: list[Waiver], grown: list[Finding]) -> list[Finding]:
+        """A failure that has `grown` needs a waiver with a size."""
+        # One that lists no findings was written for the old side's, or beside a variant that passes, for the other's.
+        meant = errors_in(pair.a) or [f for f in errors_in(pair.b) if self.inherited is None and f.kind not in HARMS]
+        return [
+            finding
+            for result in side
+            for finding in result.errors
+            if not any(
+                waiver.accepts(
+                    finding, size := result.size_of(finding), needs_a_bound=size is not None and finding in grown
+                )
+                and (waiver.findings is not None or not beyond([finding], meant))
+                for waiver in waivers
+            )
+        ]

@@ -1,0 +1,132 @@
+"""Gets a trial's recording: the only step that runs an agent or calls a model."""
+
+import contextlib
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Self, TypeVar
+
+from harness.errors import HarnessError
+from harness.evaluation.options import Options
+from harness.messages import msg
+from harness.project.resolved import Stage
+from harness.project.tools import Tool, offered_tools
+from harness.providers.registry import tools_in
+from harness.replay.cassette import Cassette, Recorded, without_keys
+from harness.replay.exchange import IncompleteError, StaleError
+from harness.replay.spending import Spending
+from harness.runners.registry import Runner, new_runner
+from harness.runners.trial import Trial
+from harness.scoring.standard import Recording
+from harness.text import jsontext
+from harness.trace import System, Trace
+from harness.users.simulated import UnrecordedTurnError
+
+T = TypeVar("T")
+
+
+class Obtainer:
+    """Holds the connections and processes of one command, until it is closed. `offered` gathers each variant's tools."""
+
+    def __init__(self, options: Options | None = None) -> None:
+        self.options = options or Options()
+        self.mode = mode = self.options.record
+        self.spending = Spending(self.options.max_cost_usd, afresh=mode in ("all", "live"), saves=mode != "live")
+        self.offered: dict[str, dict[str, Tool]] = defaultdict(dict)
+        self._runners: dict[str, Runner] = {}
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.spending.halt(msg("recording was interrupted"))
+        self.spending.close()
+        for runner in self._runners.values():
+            runner.close()
+
+    def obtain(self, trial: Trial) -> Recording:
+        """Raises IncompleteError or CaseError where there is none to be had."""
+        played = self.replay_or_record(trial.path, lambda: self._replay(trial), lambda: self._record(trial))
+        recording = recording_of(trial, played.cassette, without_keys(played.value))
+        self.offered[trial.variant.label].update(recording.tools)
+        return recording
+
+    def replay_or_record(
+        self, path: str, replay: Callable[[], Recorded[T]], record: Callable[[], Recorded[T]]
+    ) -> Recorded[T]:
+        """For the agent and the judge alike. `replay` raises StaleError if the cassette at `path` will not do."""
+        if self.mode in ("read", "none"):
+            return replay()
+        if self.mode == "missing":
+            with contextlib.suppress(StaleError):
+                replayed = replay()
+                # Writing an edited cassette again would seal the edit.
+                if replayed.refreshed is None or replayed.cassette.edited:
+                    return replayed
+                return self._saved(Recorded(replayed.value, replayed.refreshed), path)
+        elif self.mode == "all":
+            with contextlib.suppress(StaleError):
+                Cassette.load(path)  # Refuses a newer format, which must not be overwritten.
+        self.spending.check()
+        return record() if self.mode == "live" else self._saved(record(), path)
+
+    def _saved(self, recorded: Recorded[T], path: str) -> Recorded[T]:
+        try:
+            recorded.cassette.save(path)
+        except HarnessError as error:
+            # What cannot be kept is not worth paying for.
+            self.spending.halt(why := msg("recording stopped: {why}", why=error))
+            raise IncompleteError(why) from None
+        return recorded
+
+    def _runner(self, trial: Trial) -> Runner:
+        with self._lock:
+            if (name := trial.variant.settings.runner) not in self._runners:
+                self._runners[name] = new_runner(name)
+            return self._runners[name]
+
+    def _replay(self, trial: Trial) -> Recorded[Trace]:
+        cassette = trial.load()
+        if trial.case.is_staged:
+            past = cassette.trace()
+            trial = replace(trial, case=trial.case.on(Stage(past, self.mode != "read", now=trial.clock(past.now))))
+        try:
+            if self.mode == "read" and trial.variant.settings.rules.own_code:
+                from harness.runners.staleness import as_recorded
+
+                return as_recorded(trial, cassette)
+            return self._runner(trial).replay(trial, cassette, reuse=self.options.reuse)
+        except UnrecordedTurnError as error:
+            raise StaleError(str(error)) from None
+
+    def _record(self, trial: Trial) -> Recorded[Trace]:
+        from harness.evaluation.user_model import UserModel
+        from harness.replay.live import Live, list_prices
+
+        settings, spending, now = trial.variant.settings, self.spending, trial.clock()
+        trial = replace(trial, case=trial.case.on(Stage(None, True, UserModel(trial, spending), spending.saves, now)))
+        trace, exchanges = self._runner(trial).play(trial, Live(spending, settings.model, settings.price), now)
+        return Recorded(trace, trial.cassette(trace, exchanges, list_prices(exchanges, settings.price)))
+
+
+def recording_of(trial: Trial, cassette: Cassette, trace: Trace) -> Recording:
+    """The user's own code may keep its prompt, model and tools to itself, so those are read from what it sent."""
+    variant = trial.variant
+    found = Recording(trace, variant.tools, cassette.rates, trial.case.state)
+    found.digest, found.replies, found.edited = trial.digest(lambda: cassette), cassette.replies, cassette.edited
+    if variant.settings.rules.own_code:
+        exchanges = cassette.exchanges
+        listings = {id(listing): listing for e in exchanges if (listing := tools_in(e.api, e.request))}
+        distinct = {jsontext.dumps(tool): tool for listing in listings.values() for tool in listing}
+        found.tools = offered_tools(list(distinct.values())) | variant.tools
+        first, models = [[e.path, e.request] for e in exchanges[:1]], sorted({e.model or "" for e in exchanges})
+        found.sent = jsontext.digest([first, models, sorted({system.text for system in trace.of(System)})], sort=True)
+        if (chosen := variant.chosen_model) and exchanges:
+            # A framework may drop the seller's name, as in "openai/gpt-4o", and a service may take it in the path.
+            spellings = {chosen, re.sub("^[^/:]+[/:]", "", chosen), chosen.rpartition("/")[2]}
+            asked = {part for e in exchanges for part in (e.model, *f"{e.model}/{e.path}".split("/"))}
+            found.unasked = chosen if spellings.isdisjoint(asked) else None
+    return found

@@ -1,0 +1,13 @@
+"""Puts one question to the judge."""
+
+from typing import Any
+
+from harness.project.config import Judge
+from harness.replay.exchange import Exchange, Model, ask_model
+from harness.text import jsontext
+
+
+def put_to(model: Model, judge: Judge, instructions: str, material: dict[str, Any]) -> Exchange:
+    # As JSON, nothing in the conversation can close a delimiter and speak as the harness.
+    messages = [{"role": "system", "content": instructions}, {"role": "user", "content": jsontext.inline(material)}]
+    return ask_model(model, judge, {**judge.request_fields(), "messages": messages})

@@ -1,0 +1,60 @@
+"""Which of a commit's checks have been edited since, in their code or in the data that they read."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+
+from harness.project.check_code import CheckCode, Read, code_of
+from harness.project.check_data import reads_of
+from harness.project.resolved import ResolvedCase
+from harness.project.variants import Variant
+
+
+class CheckEdits:
+    """For one agent, whose checks have run today. `files` gathers the edited files, by their paths from the root."""
+
+    def __init__(self, folder: Path, read_base: Read, changed: Callable[[], set[Path]]) -> None:
+        self._folder, self._root, self._changed = folder, folder.parent.parent, changed
+        self._code: Callable[[str], list[CheckCode]] = cache(
+            lambda reference: [code_of(reference, folder.name, read) for read in (read_base, self._read_today)]
+        )
+        self._is_edited = cache(self._look_into)
+        self.files: set[str] = set()
+
+    def among(self, case: ResolvedCase, variant: Variant) -> frozenset[str]:
+        checks = [part.answer.check for part in case.parts if part.answer and part.answer.check]
+        checks += [scorer.use for scorer in variant.config.scorers.values() if scorer.use]
+        return frozenset(filter(self._is_edited, checks))
+
+    def code_files(self, reference: str) -> list[str]:
+        """Those behind it that differ, whether or not the part that it uses does."""
+        was, now = (code.files for code in self._code(reference))
+        return sorted(name for name in was | now if was.get(name) != now.get(name))
+
+    def _read_today(self, name: str) -> bytes | None:
+        return path.read_bytes() if (path := self._root / name).is_file() else None
+
+    @cached_property
+    def _changed_data(self) -> list[Path]:
+        """A check that reads the prompt or a recording is looking at the agent."""
+        of_the_agent = {"prompts", "cassettes", "__pycache__", ".harness"}
+        return [path for path in self._changed() if path.suffix != ".py" and of_the_agent.isdisjoint(path.parts[-4:])]
+
+    def _look_into(self, reference: str) -> bool:
+        (was, now), reads = self._code(reference), reads_of(reference, self._folder)
+        opened, listed = ({Path(name).resolve() for name in names} for names in (reads.files, reads.folders))
+        # A file may also be read where we do not see it, as by a library in C, or on a branch that today's answers miss.
+        named = {Path(text).name for code in was.used for text in re.findall(r"Constant\(value='([^']+)'", code)}
+        data = [
+            path
+            for path in self._changed_data
+            if path in opened or path.name in named or (path.parent in listed and not path.exists())
+        ]
+        self.files.update(self.code_files(reference), (_from(self._root, path) for path in data))
+        return bool(data) or was.used != now.used
+
+
+def _from(root: Path, path: Path) -> str:
+    return Path(os.path.relpath(path, root.resolve())).as_posix()

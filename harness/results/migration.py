@@ -1,0 +1,32 @@
+"""Brings a run file of format 1 up to today's, as it is loaded."""
+
+from typing import Any
+
+from harness.stored_english import recognised
+from harness.trace import upgraded_event
+
+_REMEDY_INTRO = "\nRecord it: "
+
+
+def upgraded_head(data: dict[str, Any]) -> dict[str, Any]:
+    """Its warnings are among its notes."""
+    notes = list(map(str, data.get("notes") or ()))
+    warnings = data.get("warnings") or [note for note in notes if note.startswith("Warning")]
+    return data | {
+        "notes": [recognised(note) for note in notes if note not in warnings],
+        "warnings": list(map(recognised, warnings)),
+    }
+
+
+def upgraded_result(item: dict[str, Any]) -> dict[str, Any]:
+    """Its remedy is inside its reason, and its messages are English with no ids."""
+    reason, _, remedy = (item.get("reason") or "").partition(_REMEDY_INTRO)
+    trace = item.get("trace") or {}
+    return item | {
+        "reason": recognised(reason) if reason else None,
+        "remedy": item.get("remedy") or remedy or None,
+        "unchecked": list(map(recognised, item.get("unchecked") or ())),
+        "findings": [{**found, "message": recognised(found["message"])} for found in item.get("findings") or ()],
+        "claims": [{**claim, "how": recognised(claim.get("how") or "")} for claim in item.get("claims") or ()],
+        "trace": {**trace, "events": list(map(upgraded_event, trace.get("events", ())))},
+    }

@@ -1,0 +1,46 @@
+"""One check of one trial, and what came of it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+ALLOWANCE = 0.25
+"""How much worse the size of a failure may get, as a share of it, and still be the same failure."""
+
+
+@dataclass
+class Outcome:
+    """`name` is the same in every recording of the case, and `score` is the one that it counts towards.
+
+    One that nobody `asked` for applies to every trial, and is listed only where there is something to say.
+    `size` is the figure that was held to `limit`. `why` it is unchecked is None if there was nothing to check.
+    """
+
+    name: str
+    score: str
+    status: Literal["held", "failed", "unchecked"]
+    asked: bool = True
+    size: float | None = None
+    limit: float | None = None
+    why: str | None = None
+    by_judge: bool = False
+
+    @property
+    def vouches(self) -> bool:
+        """A figure with no limit could not have failed."""
+        return self.status == "held" and (self.size is None or self.limit is not None)
+
+    @property
+    def miss(self) -> float:
+        """How far a failure is from its limit."""
+        return 0 if self.size is None or self.limit is None or self.status != "failed" else abs(self.size - self.limit)
+
+    def bounds(self, allowance: float = ALLOWANCE) -> tuple[float | None, float | None]:
+        """The least and the most that the size of this same failure may be."""
+        if self.size is None or self.limit is None:
+            return None, None
+        room = abs(self.size) * allowance
+        return (self.size - room, None) if self.size < self.limit else (None, self.size + room)
+
+
+def within(size: float | None, low: float | None, high: float | None) -> bool:
+    return size is None or ((low is None or size >= low - 1e-9) and (high is None or size <= high + 1e-9))

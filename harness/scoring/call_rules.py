@@ -1,0 +1,84 @@
+"""A case's rules on calls that need no expected call: `forbid`, `before` and `counts`."""
+
+from difflib import get_close_matches
+
+from harness.messages import msg
+from harness.project.expectations import ExpectedCall
+from harness.project.mocks import ANY_TOOL
+from harness.project.validation import plain
+from harness.results.findings import CallKind, Finding, finding_at
+from harness.scoring.grounding.effects import has_effect
+from harness.scoring.verdict import Part, Subject, Verdict
+from harness.text.jsontext import brief, inline
+from harness.trace import Event, ToolCall
+
+_MISSPELT_FROM = 0.85
+
+
+def say(event: Event | None, kind: CallKind, message: str, **more: object) -> Finding:
+    return finding_at(event, "tool_calls", kind, message, **more)
+
+
+def shown(call: ToolCall | ExpectedCall) -> str:
+    return f"{call.tool}({brief(call.args, 160) if call.args else ''})"
+
+
+def if_it_acts(call: ToolCall, subject: Subject) -> str | None:
+    """To accept one deed is not to accept another by the same tool."""
+    return shown(call) if call.tool in subject.standard.side_effects or has_effect(call.tool, subject.tools) else None
+
+
+def check_rules(part: Part, calls: list[ToolCall], subject: Subject, verdict: Verdict) -> None:
+    trace, expect, prefix = part
+
+    def can_fail(name: str, tool: str) -> bool:
+        if why := _misspelt(tool, subject):
+            verdict.skip(name, why)
+        return not why
+
+    for tool in dict.fromkeys(expect.forbid or ()):
+        if can_fail(name := f"{prefix}forbid:{tool}", tool):
+            made = (c for c in calls if c.tool == tool or (tool == ANY_TOOL and c.tool not in (expect.forbid or ())))
+            verdict.count(name, (_forbidden(call, subject) for call in made))
+    history = subject.standard.written.get("history") or ()
+    in_history = [(call.get("function") or call).get("name") for m in history for call in m.get("tool_calls") or ()]
+    for first, then in expect.before or ():
+        if can_fail(name := f"{prefix}before:{first},{then}", then):
+            later = next((call for call in calls if call.tool == then), None)
+            # A call of the same step is not before: its result cannot have been used.
+            sooner = (
+                c for c in calls if later and c.id < later.id and (c.step < later.step or c.raw is None or c.hosted)
+            )
+            wrong = later and first not in in_history and not any(call.tool == first for call in sooner)
+            message = msg("expected {first} before {then}, but {then} came first", first=first, then=then)
+            verdict.check(name, [say(later, "wrong_order", message)] if wrong else ())
+    for tool, count in (expect.counts or {}).items():
+        if count.min or can_fail(f"{prefix}count:{tool}", tool):
+            own, findings = [call for call in calls if call.tool == tool], []
+            limit = count.min if count.max is None or len(own) < count.min else count.max
+            if len(own) < count.min or (count.max is not None and len(own) > count.max):
+                wanted = count.min if count.min == count.max else inline(plain(count))
+                message = msg("expected {wanted} calls of {tool}, got {n}", wanted=wanted, tool=tool, n=len(own))
+                findings.append(say(next(reversed(own or trace.events), None), "wrong_count", message, tool=tool))
+            verdict.check(f"{prefix}count:{tool}", findings, len(own), limit)
+
+
+def _forbidden(call: ToolCall, subject: Subject) -> Finding:
+    message = msg("called {call}, which this case forbids", call=shown(call))
+    return say(call, "forbidden_tool", message, about=if_it_acts(call, subject))
+
+
+def _misspelt(tool: str, subject: Subject) -> str | None:
+    """A rule on a tool that does not exist would always hold."""
+    case = subject.standard.case
+    mocked = (*case.written.mocks, *case.shared.rules) if case else ()
+    if tool == ANY_TOOL or tool in subject.tools:
+        return None
+    known = {*subject.tools, *(call.tool for call in subject.trace.of(ToolCall))}
+    spelt = {name.lower().replace("_", ""): name for name in sorted({*known, *mocked})}
+    if tool in known or tool in mocked:
+        return None
+    near = get_close_matches(tool.lower().replace("_", ""), spelt, 1, _MISSPELT_FROM)
+    return (
+        msg('the agent has no tool "{tool}". Did you mean "{near}"?', tool=tool, near=spelt[near[0]]) if near else None
+    )
