@@ -73,7 +73,8 @@ def _patterns() -> list[_Pattern]:
         words[-1] += template[end:]
         weak = len(re.findall("[A-Za-z]+", " ".join(words))) < 2
         found.append(_Pattern(template, words, holes, max(words, key=len), weak))
-    return found
+    # Those that open with a hole may use up the tries on a long text, so they come last.
+    return sorted(found, key=lambda pattern: not pattern.words[0])
 
 
 class _Search:

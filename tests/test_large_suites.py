@@ -65,7 +65,7 @@ def test_the_plugin_and_help_import_nothing_heavy():
     )
     assert (
         subprocess.check_output([sys.executable, "-c", code], text=True).strip()
-        == "['harness.cli', 'harness.errors', 'harness.pytest_plugin']"
+        == "['harness.cli', 'harness.errors', 'harness.messages', 'harness.pytest_plugin']"
     )
 
 

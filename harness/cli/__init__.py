@@ -13,7 +13,6 @@ from itertools import pairwise, takewhile
 from harness import __version__
 from harness.errors import HarnessError, suggest
 from harness.messages import joined, msg
-from harness.reporting.language import preferred, speaking
 
 COMMANDS = {
     "init": "write a small working project, or the glue for your own agent",
@@ -45,14 +44,16 @@ _EXIT_CODES = (
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    from harness.reporting.language import preferred, speaking
+
     words = list(sys.argv[1:] if arguments is None else arguments)
-    with speaking(_language_in(words)):
+    with speaking(_language_in(words) or preferred()):
         return _guarded(words)
 
 
 def _language_in(words: list[str]) -> str:
     """Read ahead of the parser, whose own complaints are in it too."""
-    language = preferred()
+    language = ""
     for word, following in pairwise([*takewhile(lambda word: word != "--", words), ""]):
         if word.partition("=")[0] == "--lang":
             language = word.partition("=")[2] or following
