@@ -50,9 +50,7 @@ def frameworks(session):
     session.run_install("uv", "venv", "-q", "--allow-existing", "-p", session.virtualenv.location, CREW, external=True)
     session.install("-p", CREW, "-r", "agents/crewai/requirements.txt")
     session.run("harness", "run", *FRAMEWORK_EXAMPLES, env=CACHED)
-    # All but simulated_return, which never ends under v1, and so exits 3 as a stale recording would.
-    ending = ["--case", "[!s]*", "--case", "status", "--case", "simulated_cancel"]
-    session.run("harness", "compare", "shop@v1", "shop@v2", *ending, env=CACHED)
+    session.run("harness", "compare", "shop@v1", "shop@v2", env=CACHED)
     session.run("pytest", "-q", "-n", "auto", "tests/test_frameworks.py", env=CACHED)
 
 

@@ -44,11 +44,13 @@ def test_a_break_beside_a_new_budget_is_still_a_break(project):
     assert (found["verdict"], len(found["broke"]), found["case_changed"]) == ("regressed", 6, ["towng", "townh"])
 
 
-def test_an_expectation_that_moves_with_the_prompt_passes(project):
+def test_an_expectation_that_moves_with_the_prompt_is_accepted_by_its_name(project, cli):
     start(project, weather_case("Paris", critical=True, expect={"answer": {"contains": "degrees"}}))
     project.model.script = saying("It is 14°C.", "Paris")
     project.cases(weather_case("Paris", critical=True, expect={"answer": {"contains": "°C"}}))
     rerecord(project, "Use °C.")
+    assert reasons() == ("undecided", ["loosened"])
+    cli("accept", "--check", "answer.contains:degrees", "--reason", "now °C")
     assert reasons() == ("pass", [])
 
 
@@ -74,7 +76,7 @@ def test_a_case_that_only_looks_fixed_offsets_no_break(project):
     cases[3]["expect"]["answer"] = {"contains": "that is all"}
     project.cases(*cases)
     rerecord(project, "BREAK Towna BREAK Townb BREAK Townc")
-    assert reasons() == ("undecided", ["net_broken"])
+    assert reasons() == ("undecided", ["dropped", "net_broken"])
 
 
 def test_a_case_that_leaves_the_selection_or_the_gate_counts_as_removed(project, cli):
@@ -173,7 +175,7 @@ def test_a_waiver_covers_what_was_accepted_and_nothing_else(project, cli, listed
     assert (reasons(), cli("run").code) == (("undecided", ["beyond_waiver"]), int(listed))
     project.model.script = [calls(call("send_message")), "14"]
     harness.run(record="all", cases=["towna"])
-    assert reasons()[0] == "regressed"
+    assert reasons() == ("undecided", ["beyond_waiver", "side_effect"])
 
 
 def test_a_format_2_waiver_file_opens(cli):
@@ -233,7 +235,7 @@ def test_another_trials_file_is_stale_and_named_if_its_header_is_changed(project
     start(project, *cities(1))
     first = project.cassettes()[0]
     second = write(first.with_suffix(".1.json"), read(first))
-    assert harness.run(trials=2).results[1].cause == "the recording is of another trial, number 0"
+    assert harness.run(trials=2).results[1].reason == "the recording is of another trial, number 0"
     write(second, {**read(first), "trial": 1})
     assert [bool(result.edited) for result in harness.run(trials=2).results] == [False, True]
 

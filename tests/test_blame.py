@@ -82,13 +82,13 @@ def test_a_case_that_failed_already_is_broken_by_a_new_side_effect_and_not_by_ne
 
 
 def test_a_case_that_ends_in_an_error_is_left_out_and_one_with_no_recording_is_asked_for(project, blame, cli):
-    endless = {"id": "endless", "input": "Hi", "user": {"replies": [{"say": "Again", "times": 9}], "max_turns": 2}}
-    project.cases(*cities(3), endless)
+    write(project.agent / "checks.py", "def ok(answer):\n    raise OSError('no disk')\n")
+    project.cases(*cities(3), {"id": "crashes", "input": "Hi", "expect": {"answer": {"check": "checks.py:ok"}}})
     recorded(project, ("Towna", ["Hurry"]))
     found = blame("bot@v1", "bot@v2", "--html", "blame.html")
-    assert (named(found["causes"]), list(found["unpaired"])) == ([([("", "Hurry up.")], ["towna"])], ["endless"])
-    assert "max_turns" in Path("blame.html").read_text(encoding="utf-8")
-    assert "max_turns" in cli("blame", "bot@v1", "bot@v2", "--dry-run").text
+    assert (named(found["causes"]), list(found["unpaired"])) == ([([("", "Hurry up.")], ["towna"])], ["crashes"])
+    assert "no disk" in Path("blame.html").read_text(encoding="utf-8")
+    assert "no disk" in cli("blame", "bot@v1", "bot@v2", "--dry-run").text
     project.cases(*cities(4))
     code, text = cli("blame", "bot@v1", "bot@v2")
     assert code == 2 and "Record it first" in text

@@ -142,7 +142,7 @@ JSON = st.recursive(
 def test_any_requests_survive_the_file(requests):
     exchanges = [Exchange("chat", request, {"n": number}) for number, request in enumerate(requests)]
     saved = jsontext.pretty(Cassette.of({}, Trace(), exchanges).data).encode("utf-8", "backslashreplace")
-    loaded = Cassette(jsontext.loads(saved))
+    loaded = Cassette.opened(jsontext.loads(saved))
     assert loaded.intact
     assert [jsontext.dumps(e.request, sort=True) for e in loaded.exchanges] == [
         jsontext.dumps(r, sort=True) for r in requests

@@ -42,7 +42,7 @@ def holds(later, released):
 def test_a_format_1_run_file_opens_whole(cli):
     run = harness.load_run(FORMAT_1 / "run.json")
     run.save("again.json")
-    assert holds(read("again.json"), read(FORMAT_1 / "run.json"))
+    assert holds(read("again.json"), read(FORMAT_1 / "run.json") | {"format": 2})
     assert cli("report", FORMAT_1 / "run.json").code == 0
 
 

@@ -79,13 +79,13 @@ def test_a_stale_side_is_incomplete(project, cli):
     assert cli("compare", "bot@v1", "bot@v2").code == 3
 
 
-def test_a_critical_break_is_undecided_and_a_new_side_effect_regresses(project, cli):
+def test_a_critical_break_is_undecided_and_so_is_a_new_side_effect(project, cli):
     cases = [weather_case("Paris", critical=True), weather_case("Rome", mocks={"send_message": {"returns": "ok"}})]
     two_versions(project, cases, [0])
     assert gate(cli)[0] == "undecided"
     project.model.script = [calls(call("send_message")), "Done"]
     harness.run("bot@v2", record="all", cases=["rome"])
-    assert gate(cli)[0] == "regressed"
+    assert gate(cli, "bot@v1", "bot@v2", "--case", "rome")[0] == "undecided"
 
 
 def test_a_break_for_a_missing_fixture_is_shown_apart(project, cli):

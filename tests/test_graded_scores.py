@@ -104,14 +104,19 @@ def test_a_fraction_from_python_is_never_a_pass(graded):
     assert len(harness.gate(base="HEAD", scorers=plain).decisions[0].comparison.broke) == 10
 
 
-@pytest.mark.parametrize(
-    "settings", [BREVITY, "", BREVITY + "tolerance = 0.5", BREVITY.replace("min = 0.5", "max = 1")]
-)
+@pytest.mark.parametrize("settings", [BREVITY, BREVITY + "tolerance = 0.5", BREVITY.replace("min = 0.5", "max = 1")])
 def test_a_steady_fall_above_the_floor_regresses_whatever_else_is_edited(graded, cli, settings):
     graded.prompt("v1", "Say more.")
     graded.configure(tables=PRICE + settings)
     assert harness.run(record="all").exit_code == 0
     assert reasons(harness.gate(base="HEAD")) == [("regressed", "value")]
+
+
+def test_dropping_a_graded_score_hides_no_fall(graded):
+    graded.prompt("v1", "Say more.")
+    graded.configure(tables=PRICE)
+    harness.run(record="all")
+    assert reasons(harness.gate(base="HEAD")) == [("undecided", "dropped")]
 
 
 def test_a_fall_can_be_accepted_but_not_a_further_one(graded, cli):

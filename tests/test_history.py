@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from harness.history import reading
 from helpers import cities, commit, git, read, weather_case, write
 from own_code import own
 from scripted import weather_model
 
 import harness
+from harness.history import reading
 
 
 def saved(project, prompt=None, record="missing"):

@@ -5,8 +5,8 @@ from helpers import weather_case
 from scripted import weather_model
 
 import harness
-from harness.judging import judge
 from harness.project import wording
+from harness.scoring import judged as questions
 
 
 def judged(project, opinion, rubric="Is polite", more=""):
@@ -109,7 +109,7 @@ def test_the_judge_gets_the_part_of_a_long_result_that_bears_on_the_sentence(pro
 
 def test_a_warning_that_a_later_detector_adds_leaves_the_recording_replaying(project, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr(judge, "doubts_in", lambda subject: [])
+        earlier.setattr(questions, "doubts_in", lambda subject: [])
         with_doubts(project, False)
     (result,) = harness.run().results
     assert (result.status, result.unchecked) == ("passed", ['the judge has not been asked about "25 minutes"'])

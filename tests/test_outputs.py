@@ -88,7 +88,7 @@ def test_a_run_file_round_trips_and_unknown_keys_are_accepted(project):
     ("content", "message"),
     [
         ([], "not a run file"),
-        ({"format": 2}, "Upgrade"),
+        ({"format": 99}, "Upgrade"),
         ({"results": [{}]}, "results[0]"),
         ({"results": [{"agent": "a", "variant": "v1", "case": "c", "tags": "x"}]}, '"tags" should be list'),
         ({"results": [{"agent": "a", "variant": "v1", "case": "c", "metrics": {"steps": []}}]}, "should be a number"),

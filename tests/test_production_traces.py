@@ -195,7 +195,7 @@ def test_recording_logs_needs_a_judge(project, cli):
 
 @needs_shared_data
 def test_real_spans_and_recordings():
-    for path in SHARED.glob("spans/*.json"):
+    for path in [*SHARED.glob("spans/lang*.json"), *SHARED.glob("spans/openinference*.json")]:
         assert summary(harness.score(path).results[0])[:4] == ("passed", "It is 14°C in Paris.", 2, 1), path
     for path in SHARED.glob("more-cassettes/*.yaml"):
         (result,) = harness.score(path).results

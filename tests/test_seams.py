@@ -38,12 +38,23 @@ def register():
 
 class Polite:
     name = "polite"
-    label = ("Politeness", "礼貌")
+    label = "Politeness"
 
     def score(self, subject):
         answer = subject.trace.answer()
         rude = [] if "please" in answer.text else [finding_at(answer, self.name, "check_failed", "no please")]
-        return Verdict(checked=True, findings=rude)
+        (verdict := Verdict(self.name)).check("says_please", rude)
+        return verdict
+
+
+def test_a_new_scorer_is_gated_with_no_change_to_the_gate(project, register):
+    register(SCORERS, Polite(), len(SCORERS))
+    project.cases({"id": "a", "input": "Hi", "critical": True})
+    project.prompt("v2", "Be curt.")
+    project.model.script = lambda request: "Sit." if "curt" in request["messages"][0]["content"] else "Sit, please."
+    harness.run("bot@*", record="all")
+    (decision,) = harness.gate("bot@v1", "bot@v2").decisions
+    assert (decision.verdict, [loss.check for loss in decision.losses]) == ("undecided", ["says_please"])
 
 
 def test_a_scorer_reaches_every_output(project, cli, register):
@@ -51,7 +62,7 @@ def test_a_scorer_reaches_every_output(project, cli, register):
     code, text = cli("run", "--record", "all", "--out", "run.json", "--html", "run.html")
     assert (code, "Politeness 0%" in text, "polite: no please" in text) == (1, True, True)
     assert read("run.json")["summary"]["scores"]["polite"] == 0
-    assert "礼貌" in (project.root / "run.html").read_text(encoding="utf-8")
+    assert "Politeness" in (project.root / "run.html").read_text(encoding="utf-8")
     assert "Politeness" in cli("compare", "run.json", "run.json").text
     log = write("log.json", [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Sit, please."}])
     assert cli("score", log, "--only", "polite").code == 0

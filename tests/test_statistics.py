@@ -16,7 +16,6 @@ from harness.comparing.statistics import (
     smallest_visible_drop,
     squared_fall,
 )
-from harness.project.config import GateSettings
 
 BROKE, FIXED, SAME = Tally(1, 1, 0, 1), Tally(0, 1, 1, 1), Tally(1, 1, 1, 1)
 
@@ -84,7 +83,7 @@ def test_the_smallest_visible_drop():
 def confirmed(before, after, chance):
     """Whether --confirm finds a break among cases with these chances of passing, and the live runs that it took."""
     fresh = {str(case): [] for case in range(len(before))}
-    while waiting := (outcome := confirmation.settle(fresh, set(), GateSettings())).waiting:
+    while waiting := (outcome := confirmation.settle(fresh, set(), 0.05, 12)).waiting:
         for case in waiting:
             fresh[case].append((chance.random() < before[int(case)], chance.random() < after[int(case)]))
     return bool(outcome.fell), 2 * sum(map(len, fresh.values()))

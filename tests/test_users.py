@@ -125,11 +125,11 @@ def test_an_edit_to_a_rule_that_was_not_used_needs_no_recording(project):
     assert harness.run().results[0].status == "passed"
 
 
-def test_a_conversation_that_never_ends_is_an_error(project):
+def test_a_conversation_that_never_ends_has_failed(project):
     project.cases(CASE | {"user": {"replies": [{"say": "Go on.", "times": 99}], "max_turns": 3}})
     project.model.script = lambda request: "And then?"
     (result,) = harness.run(record="all").results
-    assert result.status == "error" and "case a" in result.reason and "3 turns" in result.reason
+    assert result.status == "failed" and "3 turns" in result.errors[0].message
 
 
 @pytest.mark.parametrize("runner", ["loop", "entry", "command"])

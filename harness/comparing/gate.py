@@ -62,9 +62,9 @@ class Terms:
 
     def too_many(self, moves: Sequence[float]) -> bool:
         """Whether the cases that fell (above 0) outweigh those that rose by more than chance readily gives."""
-        usual = max(2, math.hypot(*moves))
-        limit = min(usual if gate.max_net_broken is None else gate.max_net_broken for gate in self.gates)
-        return round(sum(moves), 6) // 1 > limit + 1e-9
+        net = round(sum(moves), 6)
+        by_default = net // 1 > 2 and net > math.hypot(*moves) + 1e-6
+        return any(by_default if gate.max_net_broken is None else net // 1 > gate.max_net_broken for gate in self.gates)
 
 
 def open_inquiry(comparison: Comparison, terms: Terms) -> tuple[Account, Inquiry]:
