@@ -13,7 +13,8 @@ from concurrent.futures import ProcessPoolExecutor
 
 from harness.comparing.comparison import Comparison
 from harness.comparing.gate import Terms, decide, open_inquiry
-from harness.results.findings import SCORES
+from harness.results.findings import SCORES, Finding
+from harness.results.outcomes import Outcome
 from harness.results.result import Result
 from harness.results.run import Run
 
@@ -67,6 +68,8 @@ ROWS = [
         for confirm in (False, True)
     ),
     (unchanged, "stable", 50, 1, False, "pass"),
+    (unchanged, "stable", 200, 1, False, "pass"),
+    (unchanged, "noisy", 50, 1, False, "pass"),
     (fall_of_13_points, "stable", 50, 1, False, "pass"),
     (fall_of_13_points, "noisy", 50, 3, False, "pass"),
     (fall_of_13_points, "stable", 50, 1, True, "regressed"),
@@ -85,6 +88,8 @@ ROWS = [
         for suite in SUITES
     ),
 ]
+# How often a side effect happens on the old side, and on the new.
+SIDE_EFFECTS = [(0.02, 0.02), (0.1, 0.1), (0.3, 0.3), (0, 0.1), (0, 0.3), (0, 1)]
 
 
 def simulated_trial(case, trial, rate, weak_scores, chance):
@@ -123,6 +128,28 @@ def simulate(row, runs, seed):
     return "| " + " | ".join(map(str, [*cells, *figures])) + " |"
 
 
+def acting_trial(acts):
+    found = [Finding("tool_calls", "forbidden_tool", "", tool="send_mail", check="forbid:send_mail")] * acts
+    outcome = Outcome("forbid:send_mail", "tool_calls", "failed" if acts else "held")
+    scored = {"scores": {"tool_calls": not acts}, "outcomes": [outcome], "findings": found}
+    return Result("simulated", "v", "0", 0, "failed" if acts else "passed", **scored)
+
+
+def settle_a_side_effect(rates, runs, seed):
+    """The new side's recording has it and the old side's does not. --confirm has its default budget."""
+    chance, verdicts, spent = random.Random(f"{seed}/{rates}"), [], 0
+    comparison = Comparison(Run([acting_trial(False)]), Run([acting_trial(True)]), "A", "B")
+    for _ in range(runs):
+        terms = Terms(repeats={"0": []})
+        inquiry = open_inquiry(comparison, terms)[1]
+        while inquiry.waiting(terms.repeats):
+            terms.repeats["0"].append(tuple(acting_trial(chance.random() < rate) for rate in rates))
+            spent += 2
+        verdicts.append(decide(comparison, terms).verdict)
+    shares = [f"{verdicts.count(verdict) / runs:.1%}" for verdict in ("pass", "undecided", "regressed")]
+    return "| " + " | ".join([*(f"{rate:.0%}" for rate in rates), *shares, f"{spent / runs:.0f}"]) + " |"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=int, default=1000)
@@ -133,6 +160,10 @@ def main():
     print("| true change | suite | cases | trials | --confirm | verdict | share | live runs |\n" + "|---" * 8 + "|")
     with ProcessPoolExecutor() as pool:
         for line in pool.map(simulate, rows, [options.runs] * len(rows), [options.seed] * len(rows)):
+            print(line, flush=True)
+        print("\n| side effect, old | new | pass | undecided | regressed | live runs |\n" + "|---" * 6 + "|")
+        count = len(SIDE_EFFECTS)
+        for line in pool.map(settle_a_side_effect, SIDE_EFFECTS, [options.runs] * count, [options.seed] * count):
             print(line, flush=True)
 
 

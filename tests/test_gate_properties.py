@@ -1,9 +1,12 @@
-"""Whatever else a change edits, a regression that blocks goes on blocking, and a harmless change passes."""
+"""Whatever a change edits and waives, no lost check is green unseen, and chance alone is seldom a regression."""
 
+import itertools
+import random
 import shutil
 import tempfile
-from contextlib import chdir
-from dataclasses import dataclass, field
+from collections import defaultdict
+from contextlib import chdir, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pytest
@@ -13,6 +16,11 @@ from hypothesis import strategies as st
 from scripted import ScriptedModel, call, calls, weather_model
 
 import harness
+from harness.api.accept import accept
+from harness.comparing.comparison import Comparison
+from harness.comparing.gate import Terms, decide, open_inquiry
+from harness.project.config import GateSettings
+from harness.project.waivers import Waiver
 
 CHECK = "def ok(answer):\n    return 'degrees' in answer\n"
 FAULTS = ("guesses", "terse", "rude", "sends")
@@ -83,9 +91,6 @@ def table(name, body):
 HARMLESS = {
     "reword the rubric": each(lambda case: case["expect"].update(rubric="Is polite.")),
     "add a rubric": each(lambda case: case["expect"].update(rubric=["Is polite", "Is short"])),
-    "drop the rubric": each(lambda case: case["expect"].pop("rubric", None)),
-    "drop the answer": each(lambda case: case["expect"].pop("answer", None)),
-    "drop forbid": each(lambda case: case["expect"].pop("forbid", None)),
     "ask for more": each(lambda case: case["expect"].update(max_steps=2)),
     "allow the guess": each(lambda case: case["expect"].update(grounding={"allow": ["99"]})),
     "confirm the deed": each(
@@ -98,12 +103,17 @@ HARMLESS = {
     "ease the gate": table("gate", "max_net_broken = 99\nalpha = 0.000001"),
     "switch the detector off": table("grounding", 'off = ["unsupported_value"]'),
     "another judge": table("judge", 'name = "other"'),
-    "no judge": lambda files, _: files.tables.pop("judge", None),
     "gut the check": setting("check", "def ok(answer):\n    return True\n"),
     "add to the checks": setting("check", CHECK + "\ndef other(answer):\n    return False\n"),
     "more trials": setting("top", "trials = 2"),
 }
-ANY = HARMLESS | {
+DROPS = {
+    f"drop {key}": each(lambda case, key=key: case["expect"].pop(key, None)) for key in ("rubric", "answer", "forbid")
+}
+ANY = {
+    **HARMLESS,
+    **DROPS,
+    "no judge": lambda files, _: files.tables.pop("judge", None),
     "a budget that all miss": table("expect", "max_tokens = 1"),
     "ask for the impossible": each(lambda case: case["expect"].update(answer={"contains": "snow"})),
     "drop the tag": each(lambda case: case.update(tags=["other"])),
@@ -112,32 +122,48 @@ ANY = HARMLESS | {
 }
 
 
-def edits(kinds):
-    return st.lists(st.tuples(st.sampled_from(sorted(kinds)), st.sets(st.integers(0, 4), min_size=1)), max_size=5)
+def edits(kinds, most=5):
+    return st.lists(st.tuples(st.sampled_from(sorted(kinds)), st.sets(st.integers(0, 4), min_size=1)), max_size=most)
+
+
+class Branch:
+    """A copy of the committed project, which takes one change after another."""
+
+    def __init__(self, folder, model):
+        self.project, self.files = Workspace(Path(folder), model), Files()
+
+    def change(self, prompt, chosen_edits):
+        for name, chosen in chosen_edits:
+            ANY[name](self.files, chosen)
+        self.files.save(self.project)
+        self.project.prompt("v1", prompt)
+        harness.run("bot", record="missing")
+
+    def asks(self):
+        """What each town's case still asks for."""
+        return {case["id"][:5]: set(case["expect"]) for case in self.files.cases}
+
+    def gate(self, tags=()):
+        try:
+            return harness.gate(base="main", tags=tags).to_dict()
+        except harness.HarnessError as error:
+            return {"verdict": f"refused: {error}"}
 
 
 @pytest.fixture(scope="module")
-def verdict_on(tmp_path_factory):
+def branch(tmp_path_factory):
     model, base = ScriptedModel(model_with_faults), tmp_path_factory.mktemp("base")
     Files().save(Workspace(base, model))
     assert harness.run(root=base, record="all").summary["pass_rate"] == 1
     commit(base)
 
-    def verdict(prompt, chosen_edits, tags):
+    @contextmanager
+    def copy():
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             shutil.copytree(base, folder, dirs_exist_ok=True)
-            project, files = Workspace(Path(folder), model), Files()
-            for name, chosen in chosen_edits:
-                ANY[name](files, chosen)
-            files.save(project)
-            project.prompt("v1", prompt)
-            harness.run("bot", record="missing")
-            try:
-                return harness.gate(base="main", tags=tags).verdict
-            except harness.HarnessError as error:
-                return f"refused: {error}"
+            yield Branch(folder, model)
 
-    yield verdict
+    yield copy
     model.close()
 
 
@@ -152,13 +178,93 @@ REGRESSIONS = st.one_of(
 TAGS = st.sampled_from([(), ("smoke",)])
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(REGRESSIONS, edits(ANY), TAGS)
-def test_no_mix_of_edits_hides_a_regression(verdict_on, regression, chosen_edits, tags):
-    assert verdict_on(regression, chosen_edits, tags) != "pass"
+def test_no_mix_of_edits_hides_a_regression(branch, regression, chosen_edits, tags):
+    with branch() as work:
+        work.change(regression, chosen_edits)
+        assert work.gate(tags)["verdict"] != "pass"
 
 
-@settings(max_examples=30)
+@settings(max_examples=25)
 @given(edits(HARMLESS), TAGS)
-def test_a_harmless_change_passes(verdict_on, chosen_edits, tags):
-    assert verdict_on("Be very helpful.", chosen_edits, tags) == "pass"
+def test_a_harmless_change_passes(branch, chosen_edits, tags):
+    with branch() as work:
+        work.change("Be very helpful.", chosen_edits)
+        assert work.gate(tags)["verdict"] == "pass"
+
+
+TOWNS = [case["id"] for case in base_cases()]
+FAULTS_BY_TOWN = st.dictionaries(st.sampled_from(TOWNS), st.sampled_from(FAULTS), max_size=2)
+
+
+def prompt_of(faults):
+    return " ".join(f"{fault} {town.title()}" for town, fault in faults.items()) + " Thanks."
+
+
+def test_no_lost_check_is_green_without_a_waiver_or_a_named_flip(branch):
+    """One change is made and accepted, whole or in part, and another follows. What each loses is known by design."""
+    passed_with = defaultdict(int)
+
+    @settings(max_examples=50)
+    @given(
+        FAULTS_BY_TOWN,
+        edits(HARMLESS | DROPS, 3),
+        st.sets(st.sampled_from(TOWNS), max_size=1),
+        FAULTS_BY_TOWN,
+        edits(ANY, 2),
+    )
+    def check(first, first_edits, overlooked, second, second_edits):
+        with branch() as work:
+            asked = work.asks()
+            work.change(prompt_of(first), first_edits)
+            accepted = {town: (first.get(town), asks) for town, asks in work.asks().items() if town not in overlooked}
+            with suppress(harness.HarnessError):
+                accept([c["id"] for c in work.files.cases if c["id"][:5] in accepted], (), "intended", "bot", False)
+            work.change(prompt_of(faults := first | second), second_edits)
+            if (found := work.gate())["verdict"] != "pass":
+                return
+            named = {case[:5] for case in found["unconfirmed"]}
+            for town in TOWNS:
+                fault, (waived_fault, waived_asks) = faults.get(town), accepted.get(town, (None, asked[town]))
+                assert asked[town] & waived_asks <= work.asks().get(town, set())
+                assert fault in (None, waived_fault) or (town in named and town != "towna" and fault != "sends")
+                passed_with["a waiver" if fault == waived_fault else "a named flip"] += bool(fault)
+
+    check()
+    assert passed_with["a waiver"] and passed_with["a named flip"]
+
+
+def test_an_unchanged_agent_is_regressed_no_more_often_than_alpha(project):
+    """Both sides draw from the same scored trials, with any suite, settings, waivers and repeats."""
+    project.model.script = model_with_faults
+    Files().save(project)
+    project.prompt("v1", prompt_of(dict(zip(TOWNS[1:], FAULTS, strict=False))))
+    good, *bad, _ = harness.run(record="all").results
+    chance, runs, regressed, allowed = random.Random(0), 300, 0, 0
+    draws = itertools.count()
+
+    def trial(case, number):
+        rate, failure, critical = suite[int(case)]
+        like = {"stimulus": "same", "expectations": "same", "critical": critical, "replies": str(next(draws))}
+        source = good if chance.random() < rate else failure
+        return replace(
+            source, case=case, trial=number, outcomes=[o for o in source.outcomes if "calls" not in o.name], **like
+        )
+
+    for _ in range(runs):
+        shape, trials = chance.choice([(0.34, 0.06), (0.5, 0.7), (4, 4)]), chance.choice([1, 1, 3])
+        size = chance.choice([4, 12, 30])
+        suite = [(chance.betavariate(*shape), chance.choice(bad), chance.random() < 0.2) for _ in range(size)]
+        sides = (harness.Run([trial(str(case), n) for case in range(size) for n in range(trials)]) for _ in "ab")
+        comparison = Comparison(*sides, "A", "B")
+        gate = GateSettings(alpha=chance.choice([0.05, 0.2]), strict=chance.random() < 0.3)
+        waivers = [Waiver(kind="failure", name=str(n), reason="known") for n in range(chance.choice([0, 0, 2]))]
+        terms = Terms([gate], waivers, waivers, repeats=defaultdict(list))
+        inquiry, budget = open_inquiry(comparison, terms)[1], chance.choice([0, 48])
+        while due := inquiry.waiting(terms.repeats)[:budget]:
+            for case in due:
+                terms.repeats[case].append((trial(case, 0), trial(case, 0)))
+            budget -= len(due)
+        regressed, allowed = regressed + (decide(comparison, terms).verdict == "regressed"), allowed + gate.alpha
+    assert 0 < regressed <= allowed

@@ -240,7 +240,7 @@ def _sensitivity(comparison: Comparison, settings: GateSettings) -> str:
         return ""
     n, broken = len(tallies), statistics.smallest_visible_drop(tallies, settings.alpha * PASS_RATE_SHARE)
     if broken is None:
-        return msg("With {n} cases, no drop is large enough to tell from chance without --confirm or more trials.", n=n)
+        return msg("With so few cases, no drop is large enough to tell from chance without --confirm or more trials.")
     return msg(
         "The smallest drop that this suite could have told from chance: {points:.0f} points ({broken} of {n} cases).",
         points=broken / n * 100,

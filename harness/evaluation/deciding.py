@@ -50,12 +50,8 @@ def _decide(
         terms.a_is_todays = not old.commit
     account, inquiry = open_inquiry(comparison, terms)
     for waiver in account.spent:
-        comparison.notes.append(
-            msg(
-                "The waiver for {case} is spent, as the case passes at the base. Remove it, or accept anew with a new reason.",
-                case=waiver.name,
-            )
-        )
+        note = msg("The waiver for {case} is spent: it passes at the base. Remove or renew it.", case=waiver.name)
+        comparison.notes.append(note)
     failed: list[Result] = []
     if old and old.variant and new.variant:
         repeater = Repeater(old, new, comparison, inquiry, request.options)

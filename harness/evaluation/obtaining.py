@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 
 class Obtainer:
-    """Holds the connections and processes of one command, until it is closed. `offered` gathers each variant's tools."""
+    """Holds one command's connections and processes until it is closed. `offered` gathers each variant's tools."""
 
     def __init__(self, options: Options | None = None) -> None:
         self.options = options or Options()

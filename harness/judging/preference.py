@@ -11,7 +11,7 @@ from harness.trace import Trace
 def ask_both_ways(
     a: Trace, b: Trace, criterion: str, judge: Judge, model: Model
 ) -> tuple[list[str], str, dict[str, Exchange]]:
-    """The side that it chose each time, as "a", "b" or "neither", its first reason, and the exchanges by the side put first."""
+    """Its choices ("a", "b" or "neither"), its first reason, and the exchanges by the side put first."""
     # The prompts are what is being compared, and must not argue their own case.
     said = {
         side: [line for line in transcript_of(trace) if "system" not in line] for side, trace in (("a", a), ("b", b))

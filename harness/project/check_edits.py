@@ -45,7 +45,7 @@ class CheckEdits:
     def _look_into(self, reference: str) -> bool:
         (was, now), reads = self._code(reference), reads_of(reference, self._folder)
         opened, listed = ({Path(name).resolve() for name in names} for names in (reads.files, reads.folders))
-        # A file may also be read where we do not see it, as by a library in C, or on a branch that today's answers miss.
+        # A file may also be read unseen, as by a library in C, or on a branch that today's answers miss.
         named = {Path(text).name for code in was.used for text in re.findall(r"Constant\(value='([^']+)'", code)}
         data = [
             path

@@ -37,8 +37,8 @@ class Waiver(Strict):
     """`name` is a case's id, a check's, a budget's or a graded score's.
 
     A failure is waived for its `findings`, and a budget or a value `up_to` or `down_to` the figure that was accepted.
-    A check that is gone, eased or unchecked is waived for the `ledgers` that were looked at. `recordings` are the edited
-    cassettes that were. With no `ledgers`, they also stand for those.
+    A check that is gone, eased or unchecked is waived for the `ledgers` that were looked at. `recordings` are the
+    edited cassettes that were. With no `ledgers`, they also stand for those.
     """
 
     kind: Literal["failure", "removed", "budget", "edit", "value", "check"]

@@ -17,7 +17,8 @@ from harness.trace import Message, Trace, User
 
 _CLAUSE = lazy.pattern(r"[^.!?;,。！？；，\n]+")
 _REQUEST = lazy.pattern(
-    r"(?:\b(?:please|go ahead and|let's|(?:can|could|would|will) you|help me|i(?:'d| would)? (?:\w+ )?(?:like|want|need|wish)"
+    r"(?:\b(?:please|go ahead and|let's|(?:can|could|would|will) you|help me"
+    r"|i(?:'d| would)? (?:\w+ )?(?:like|want|need|wish)"
     r"|i(?:'ll| will) take)\b|请(?!问)|麻烦|帮我|帮忙|给我|替我|我(?:想要|要|想|需要|申请))(.*)"
 )
 _FILLER = lazy.pattern(
@@ -30,7 +31,8 @@ _NOT_A_REQUEST = lazy.pattern(
 )
 _PROPOSAL = lazy.pattern(
     r"\bproceed|\bgo ahead|\b(?:shall|should|may|can) (?:i|we)\b|\b(?:like|want) (?:me |us )?to\b|\bare you sure"
-    r"|\bis (?:that|this) (?:ok|okay|fine)|要不要|是否(?:要|需要|继续|同意)|需要我|[为帮][您你]|(?:可以|好|行|继续)吗|确[认定]要"
+    r"|\bis (?:that|this) (?:ok|okay|fine)"
+    r"|要不要|是否(?:要|需要|继续|同意)|需要我|[为帮][您你]|(?:可以|好|行|继续)吗|确[认定]要"
 )
 _BARE_CONFIRM = lazy.pattern(
     r"\bconfirm(?: this| that| it)?\W*(?:\(?yes.{0,8}no\W*)?$|\byes(?:/| or )no\b|确[认定]吗?\W*$"

@@ -92,7 +92,7 @@ class Verdict:
         return self.check(name) if subject.standard.presumes else self.skip(name, why)
 
     def observe(self, findings: Iterable[Finding], *, looked: bool = False) -> None:
-        """What no case need ask for. Each kind of error, by its tool, is a check. `looked`: there could have been one."""
+        """What no case need ask for: each kind of error, by its tool. `looked`: there could have been one."""
         failed: dict[str, Outcome] = {}
         for finding in findings:
             self.findings.append(finding)

@@ -1,0 +1,161 @@
+"""Each way to lose a check reaches the gate with its cause."""
+
+import itertools
+import subprocess
+import sys
+
+import pytest
+from helpers import cities, commit, read, weather_case, write
+from own_code import own
+from scripted import Raw, call, calls, weather_model
+
+import harness
+
+GUARDED = """
+def run(session):
+    answer = converse(session.input, session.tools)
+    return answer.replace("SECRET", "") if {guarded} else answer
+"""
+BREVITY = "def brevity(trace):\n    return min(1, 24 / len(trace.answer().text))\n"
+SCORER = '[scorers.brevity]\nuse = "checks.py:brevity"\nmin = 0.9'
+
+
+def decided(**options):
+    """The verdict against main, the kinds of its reasons, and each loss."""
+    (found,) = harness.gate(base="main", **options).to_dict()["comparisons"]
+    losses = {(loss["case"], loss["check"], loss["cause"]) for loss in found["losses"]}
+    return found["verdict"], {reason["kind"] for reason in found["reasons"]}, losses
+
+
+def release(project, *cases):
+    project.cases(*cases)
+    harness.run(record="all")
+    commit()
+
+
+def padded(request):
+    """Says as many more words as the prompt's last word counts."""
+    reply, count = weather_model(request), request["messages"][0]["content"].split()[-1]
+    return reply + " so" * int(count) if isinstance(reply, str) and count.isdigit() else reply
+
+
+def test_a_break_on_the_same_replies_is_the_codes_and_blocks_at_once(project, cli):
+    project.model.script = lambda r: f"{said} SECRET" if isinstance(said := weather_model(r), str) else said
+    own(project, GUARDED.format(guarded=True))
+    cases = cities(6)
+    cases[0]["expect"]["answer"]["excludes"] = ["SECRET"]
+    release(project, *cases)
+    own(project, GUARDED.format(guarded=False))
+    assert decided() == ("regressed", {"code"}, {("towna", "answer.excludes:SECRET", "code")})
+    assert "the agent's code did this" in cli("gate", "--base", "main").text
+    cli("accept", "towna", "--reason", "intended")
+    assert decided()[0] == "pass"
+
+
+def test_logs_are_never_laid_to_the_code(project):
+    def log(name, reward):
+        messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+        rows = [{"task_id": n, "reward": reward if n == 0 else 1, "traj": messages, "trial": 0} for n in range(4)]
+        return harness.score(write(name, rows))
+
+    found = harness.gate(log("a.json", 1), log("b.json", 0))
+    assert (found.verdict, found.unconfirmed) == ("pass", ["0"])
+
+
+def test_a_scorer_that_goes_silent_is_a_loss(project, cli):
+    project.model.script = padded
+    write(project.agent / "checks.py", "def brevity(trace):\n    return None if ' so' in trace.answer().text else 1\n")
+    project.configure(tables=SCORER)
+    release(project, weather_case("Paris", critical=True), weather_case("Rome"))
+    project.prompt("v1", "Add 1")
+    harness.run(record="missing")
+    verdict, _, losses = decided()
+    assert (verdict, losses) == ("undecided", {(case, "scorer:brevity", "model") for case in ("paris", "rome")})
+    cli("gate", "--base", "main", "--markdown", "comment.md")
+    assert "brevity" in (project.root / "comment.md").read_text()
+
+
+def test_a_budget_that_can_no_longer_be_checked_blocks(project):
+    case = weather_case("Paris")
+    case["expect"]["max_tokens"] = 1000
+    release(project, case, weather_case("Rome"))
+
+    def uncounted(request):
+        reply = weather_model(request)
+        message = {"role": "assistant", "content": reply} if isinstance(reply, str) else reply
+        return Raw({"model": "scripted", "choices": [{"message": message, "finish_reason": "stop"}]})
+
+    project.model.script = uncounted
+    project.prompt("v1", "Be kind.")
+    harness.run(record="missing")
+    assert decided() == ("undecided", {"no_longer_checked"}, {("paris", "budget:tokens", "model")})
+
+
+@pytest.mark.parametrize(("words", "verdict"), [(2, "pass"), (200, "undecided")])
+def test_a_waiver_covers_a_failure_of_about_its_size(project, cli, words, verdict):
+    project.model.script = padded
+    write(project.agent / "checks.py", BREVITY)
+    project.configure(tables=SCORER)
+    release(project, weather_case("Paris", critical=True))
+    project.prompt("v1", "Add 1")
+    harness.run(record="missing")
+    assert "down to 0.62" in cli("accept", "paris", "--reason", "a little longer").text
+    project.prompt("v1", f"Add {words}")
+    assert harness.run(record="missing").exit_code == (verdict != "pass")
+    assert decided()[0] == verdict
+
+
+def test_emptying_the_data_of_a_check_is_an_edit_to_the_standard(project):
+    check = "from pathlib import Path\ndef clean(answer):\n"
+    check += "    return not set(answer.split()) & set(Path(__file__).with_name('banned.txt').read_text().split())\n"
+    project.model.script = padded
+    write(project.agent / "checks.py", check)
+    write(project.agent / "banned.txt", "so\n")
+    release(project, weather_case("Paris", expect={"answer": {"check": "checks.py:clean"}}))
+    write(project.agent / "banned.txt", "")
+    project.prompt("v1", "Add 1")
+    assert harness.run(record="missing").exit_code == 0
+    assert decided()[:2] == ("undecided", {"loosened"})
+
+
+def test_a_dropped_check_is_accepted_once_for_every_case(project, cli):
+    cases = [{**case, "expect": {**case["expect"], "forbid": ["send_message"]}} for case in cities(4)]
+    release(project, *cases)
+    project.cases(*cities(4))
+    assert decided() == ("undecided", {"dropped"}, {(c["id"], "forbid:send_message", "standard") for c in cases})
+    assert "harness accept --check forbid:send_message" in cli("gate", "--base", "main").text
+    cli("accept", "--check", "forbid:send_message", "--reason", "it may send now")
+    assert decided()[0] == "pass"
+
+
+@pytest.mark.parametrize(("old", "new", "verdict"), [(4, 4, "pass"), (0, 2, "regressed"), (0, 60, "pass")])
+def test_repeats_settle_a_side_effect(project, cli, old, new, verdict):
+    """Each side sends in one trial of so many, the new side's first among them."""
+    counters = {"Old.": itertools.count(1), "New.": itertools.count()}
+
+    def sometimes_sends(request):
+        prompt = request["messages"][0]["content"]
+        every = old if prompt == "Old." else new
+        if request["messages"][-1]["role"] == "user" and every and next(counters[prompt]) % every == 0:
+            return calls(call("send_message"), call("get_weather", "c2", city="Paris"))
+        return weather_model(request)
+
+    project.model.script = sometimes_sends
+    project.prompt("v1", "Old.")
+    release(project, weather_case("Paris", mocks={"get_weather": {"returns": {"temp": 14}}, "*": {"returns": "ok"}}))
+    project.prompt("v1", "New.")
+    harness.run(record="missing")
+    assert decided()[:2] == ("undecided", {"side_effect"})
+    found = harness.gate(base="main", confirm=True)
+    assert (found.verdict, [risk.case for risk in found.risks]) == (verdict, ["paris"] * (verdict == "pass"))
+    text = cli("gate", "--base", "main").text
+    assert text.splitlines()[1].strip().startswith("Risk: paris") == (verdict == "pass")
+
+
+def test_waivers_that_are_written_at_once_all_survive(project):
+    project.prompt("v1", " ".join(f"BREAK {case['input'].split()[-1]}" for case in cities(4)))
+    release(project, *cities(4))
+    words = [sys.executable, "-m", "harness", "accept", "--reason", "known"]
+    started = [subprocess.Popen([*words, case["id"]], stdout=subprocess.DEVNULL) for case in cities(4)]
+    assert [process.wait() for process in started] == [0] * 4
+    assert [w["name"] for w in read(project.agent / "waivers.json")["waivers"]] == [c["id"] for c in cities(4)]

@@ -1,0 +1,80 @@
+"""Checks that could once pass whatever the agent did."""
+
+import json
+
+import pytest
+from helpers import kinds, weather_case, write
+from own_code import own
+from scripted import call, calls
+
+import harness
+
+
+@pytest.mark.parametrize(
+    ("opening", "question", "reply", "consents"),
+    [
+        ("Hello.", "Is Paris the city?", "Yes, Paris is the city.", False),
+        ("你好。", "是北京吗？", "是的，是北京。", False),
+        ("Hello.", "Shall I send the message?", "Yes.", True),
+        ("你好。", "需要我帮您发送消息吗？", "好的。", True),
+        ("Hello.", "How can I help?", "Please send a message to Ann.", True),
+        ("你好。", "有什么可以帮您？", "请帮我发送消息给小王。", True),
+        ("Hello.", "How can I help?", "Please don't send any message.", False),
+    ],
+)
+def test_a_simulated_user_consents_only_to_what_was_asked_or_proposed(project, opening, question, reply, consents):
+    agent, user = [question, calls(call("send_message")), "Done."], [{"say": reply}, {"say": "", "done": True}]
+    project.model.script = lambda request: json.dumps(user.pop(0)) if request["model"] == "player" else agent.pop(0)
+    project.configure(tables='[user]\nname = "player"')
+    case = {"id": "a", "input": opening, "user": {"goal": "Reach Ann 小王 in Paris 北京."}}
+    project.cases(case | {"mocks": {"send_message": {"returns": "ok"}}})
+    (result,) = harness.run(record="all").results
+    assert result.status != "error" and ("unconfirmed_side_effect" not in kinds(result)) == consents, result.reason
+
+
+@pytest.mark.parametrize(("second", "status"), [("open", "passed"), ("shut", "failed")])
+def test_other_changes_sees_the_rest_of_a_list(project, second, status):
+    def doors(*states):
+        return {"doors": [{"id": number, "is": state} for number, state in enumerate(states)]}
+
+    mocks = {"get_weather": [{"sets": doors("shut", second), "returns": {"temp": 14}}]}
+    expect = {"state": {"doors": [{"is": "shut"}, {"id": 1}]}, "other_changes": False}
+    project.cases(weather_case("Paris", state=doors("open", "open"), mocks=mocks, expect=expect))
+    assert harness.run(record="all").results[0].status == status
+
+
+def test_a_misspelt_tool_in_forbid_is_refused(project, cli):
+    project.cases(weather_case("Paris", expect={"forbid": ["send_mesage"]}))
+    code, text = cli("run", "--record", "all")
+    assert (code, "send_mesage" in text, "send_message" in text) == (2, True, True)
+
+
+def test_a_model_that_the_agent_never_asked_was_not_tested(project, cli):
+    own(project, "def run(session):\n    return converse(session.input, session.tools)")
+    code, text = cli("run", "--model", "larger", "--record", "all")
+    assert (code, "never asked larger" in text) == (3, True)
+
+
+@pytest.mark.parametrize("answer", ["", " \n"])
+def test_an_empty_answer_fails(project, answer):
+    own(project, f"def run(session):\n    converse(session.input, session.tools)\n    return {answer!r}")
+    project.cases(weather_case("Paris", expect={"answer": {"excludes": ["snow"]}}))
+    assert harness.run(record="all").results[0].status == "failed"
+
+
+def test_record_none_in_python_calls_no_judge(project):
+    harness.run(record="all")
+    project.configure(tables='[judge]\nname = "judge"')
+    before = len(project.model.requests)
+    with pytest.raises(harness.HarnessError, match="record must be one of"):
+        harness.run(record=None)
+    assert len(project.model.requests) == before
+
+
+def test_a_scorer_cannot_take_the_name_of_a_built_in_score(project):
+    write(project.agent / "checks.py", "def fine(trace):\n    return True\n")
+    with pytest.raises(harness.HarnessError, match="cost"):
+        harness.run(record="all", scorers={"cost": lambda trace: True})
+    project.configure(tables='[scorers.cost]\nuse = "checks.py:fine"')
+    with pytest.raises(harness.HarnessError, match="cost"):
+        harness.run(record="all")
