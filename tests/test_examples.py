@@ -17,7 +17,7 @@ from harness.text import jsontext
 from harness.trace import SideCall
 
 FORMAT_1 = REPOSITORY / "tests/fixtures/format-1"
-PAGES = [*sorted(REPOSITORY.glob("README*.md")), *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [REPOSITORY / "CHANGELOG.md", *sorted(REPOSITORY.glob("README*.md")), *sorted(REPOSITORY.glob("docs/*.md"))]
 VARIANTS = ["travel@v1", "travel@v2", "orders@v1", "orders@bare-errors", "orders@call-limit", "orders@detector"]
 
 
@@ -103,7 +103,7 @@ def test_the_commands_and_links_of_the_manual(page, checkout, cli):
         words = shlex.split(line.rpartition("&& ")[2].removeprefix(".venv/bin/"), comments=True)
         if words[0] == "harness":
             code, text = cli(*words[1:])
-            assert code == int(line.endswith("# exits 1")), f"{line}\n{text}"
+            assert code == int(line.partition("# exits ")[2] or 0), f"{line}\n{text}"
         elif words[0] == "pytest":
             assert subprocess.run([sys.executable, "-m", *words], check=False).returncode == 0
     prose = re.sub(r"(?s)```.*?```", "", page.read_text(encoding="utf-8"))
