@@ -31,9 +31,9 @@ def test_todays_loop_replays_the_stored_recordings(root, monkeypatch):
 
 
 def holds(later, released):
-    """Whether it has all that the released JSON has. It may have more keys."""
+    """Whether it has all that the released JSON has. It may have more keys, and leave out a null."""
     if isinstance(released, dict):
-        return all(key in later and holds(later[key], value) for key, value in released.items())
+        return all(holds(later.get(key), value) for key, value in released.items())
     if isinstance(released, list):
         return len(later) == len(released) and all(map(holds, later, released))
     return later == released
