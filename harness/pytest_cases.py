@@ -15,6 +15,7 @@ from harness.evaluation.evaluating import evaluate
 from harness.evaluation.obtaining import Obtainer
 from harness.evaluation.options import Options
 from harness.evaluation.plan import no_cases
+from harness.messages import msg
 from harness.project.agents import Agent, Project
 from harness.project.case_files import is_case_file
 from harness.project.resolved import ResolvedCase
@@ -209,7 +210,7 @@ class CaseItem(pytest.Item):
         for result in run.results:
             if result.status != "passed":
                 show_trace(Screen(text), result)
-        Screen(text).line(f"Run it alone: {rerun(run.results)}")
+        Screen(text).line(msg("Run it alone: {command}", command=rerun(run.results)))
         return text.getvalue().rstrip()
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:

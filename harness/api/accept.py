@@ -15,7 +15,7 @@ from harness.evaluation.obtaining import Obtainer
 from harness.evaluation.pool import evaluate_all
 from harness.files.writing import safe_name
 from harness.importing.git import once_mentioned
-from harness.messages import msg
+from harness.messages import joined, msg
 from harness.project.agents import Agent, Project
 from harness.project.waivers import AcceptedFinding, Waiver, add_waivers, excuse, ledgers_of
 from harness.results.result import MetricName, Result
@@ -37,7 +37,7 @@ def accept(
 ) -> list[tuple[Path, Waiver]]:
     """Write waivers. `label` is an agent, or a variant if they are to hold for that one only."""
     if not reason.strip(" …"):
-        raise HarnessError("--reason must say why: reviewers will read it")
+        raise HarnessError(msg("--reason must say why: reviewers will read it"))
     if not (cases or budgets or values or checks):
         raise HarnessError(msg("name a case to accept, or use --check, --budget or --value"))
     project = Project.find()
@@ -53,11 +53,15 @@ def accept(
         else:
             planned += [(owner, waiver) for waiver in _for_case(project.agent(owner), variant, case, reason)]
     for budget in budgets:
-        owner = _only(names, f"the {budget} budget")
+        owner = _only(names, msg("the {name} budget", name=budget))
         spent = mean_per_case(list(run(label or owner).by_case().values()), budget)
         if spent is None:
             raise HarnessError(
-                f"{owner}'s {budget} is unknown, so there is no figure to accept. Record its cases first."
+                msg(
+                    "{agent}'s {name} is unknown, so there is no figure to accept. Record its cases first.",
+                    agent=owner,
+                    name=budget,
+                )
             )
         planned.append(
             (
@@ -72,7 +76,9 @@ def accept(
             )
         )
     for name in values:
-        owner = _only([n for n in names if name in project.agent(n).config.scorers] or names, f"the score {name}")
+        owner = _only(
+            [n for n in names if name in project.agent(n).config.scorers] or names, msg("the score {name}", name=name)
+        )
         planned.append((owner, _for_value(project.agent(owner), variant, name, reason)))
     for check in checks:
         owner = _only(names, msg("the check {name}", name=check))
@@ -169,11 +175,17 @@ def _owner(project: Project, names: list[str], case: str, removed: bool) -> tupl
     ]
     if not traces:
         known = (known.id for agent in agents for known in agent.cases)
-        raise HarnessError(f'no case "{case}".{suggest(case, known)} For one that was removed, add --removed.')
+        raise HarnessError(
+            msg(
+                'no case "{case}".{hint} For one that was removed, add --removed.', case=case, hint=suggest(case, known)
+            )
+        )
     return _only(traces, f'"{case}"'), True
 
 
 def _only(names: list[str], what: str) -> str:
     if len(names) > 1:
-        raise HarnessError(f"{what} could belong to {' or '.join(names)}. Choose with --agent.")
+        raise HarnessError(
+            msg("{what} could belong to {agents}. Choose with --agent.", what=what, agents=joined(" or ", names))
+        )
     return names[0]

@@ -19,6 +19,7 @@ from harness.evaluation.sides import Side, comparisons_of, matched
 from harness.files.local import local_folder
 from harness.files.reading import shown
 from harness.files.writing import copy_missing, write_atomic
+from harness.messages import msg
 from harness.project.variants import Variant
 from harness.replay.cassette import BLAME_FOLDER
 from harness.replay.side_calls import SHARED_FOLDER
@@ -44,11 +45,21 @@ def blame(
     for run in (comparison.b,) if base else (comparison.a, comparison.b):
         if gap := next((result for result in run.results if result.status == "stale"), None):
             raise HarnessError(
-                f"{gap.label} has no result for {gap.case}. Record it first: "
-                + command("run", gap.label, "--record", "missing")
+                msg(
+                    "{label} has no result for {case}. Record it first: {command}",
+                    label=gap.label,
+                    case=gap.case,
+                    command=command("run", gap.label, "--record", "missing"),
+                )
             )
     if not comparison.compared:
-        raise HarnessError(f"no case can be compared between {old.name} and {new.name}. `harness compare` says why.")
+        raise HarnessError(
+            msg(
+                "no case can be compared between {old} and {new}. `harness compare` says why.",
+                old=old.name,
+                new=new.name,
+            )
+        )
     broken, fixed = _flips(comparison)
     scratch, home = new.variant.root / ".harness/blame" / new.agent.name, new.variant.cassettes.parent
     sample = next((pair for pair in comparison.compared if pair.case in broken | fixed), comparison.compared[0])
@@ -56,7 +67,7 @@ def blame(
     mixer = Mixer(old.variant, new.variant, records, (sample.a[0], sample.b[0]), scratch)
     if save and mixer.prompt_in_code:
         raise HarnessError(
-            "--save writes a prompt file, and this prompt is in the agent's code. --html shows it mended."
+            msg("--save writes a prompt file, and this prompt is in the agent's code. --html shows it mended.")
         )
     if save:
         _free_path(new.variant, save)
@@ -72,7 +83,7 @@ def blame(
         cost_of_a_run=comparison.figures[1]["cost_mean_usd"],
     )
     if not mixer.edits:
-        found.reasons = dict.fromkeys(broken | fixed, "the prompt, tools and settings are the same on both sides")
+        found.reasons = dict.fromkeys(broken | fixed, msg("the prompt, tools and settings are the same on both sides"))
     if dry_run or not mixer.edits or not broken | fixed:
         return found, new.variant
     local_folder(new.variant.root)
@@ -100,7 +111,7 @@ def blame(
 @contextmanager
 def _sides(sources: Sequence[str], base: str | None, request: Request) -> Iterator[tuple[Side, Side]]:
     if not base and len(sources) != 2:
-        raise HarnessError("blame takes two variants, or --base REF")
+        raise HarnessError(msg("blame takes two variants, or --base REF"))
     with (
         against_commit(base, list(sources), request)
         if base
@@ -108,12 +119,19 @@ def _sides(sources: Sequence[str], base: str | None, request: Request) -> Iterat
     ):
         usable = [(old, new) for old, new in pairs if old and old.variant and new.variant]
         if not usable:
-            raise HarnessError("blame runs mixes of two variants, so it needs both: not a run file, nor a new agent")
+            raise HarnessError(
+                msg("blame runs mixes of two variants, so it needs both: not a run file, nor a new agent")
+            )
         moved = [
             sides for sides, comparison in zip(usable, comparisons_of(usable), strict=True) if any(_flips(comparison))
         ]
         if len(moved) > 1:
-            raise HarnessError(f"cases flipped in several agents. Name one: {', '.join(new.name for _, new in moved)}")
+            raise HarnessError(
+                msg(
+                    "cases flipped in several agents. Name one: {agents}",
+                    agents=", ".join((new.name for _, new in moved)),
+                )
+            )
         yield (moved or usable)[0]
 
 
@@ -131,14 +149,14 @@ def _flips(comparison: Comparison) -> tuple[dict[str, Flipped], dict[str, Flippe
 
 def _free_path(variant: Variant, name: str) -> Path:
     if not re.fullmatch(r"\w[\w.-]*", name):
-        raise HarnessError(f'--save names a variant, so keep "{name}" to letters, digits and ._-')
+        raise HarnessError(msg('--save names a variant, so keep "{name}" to letters, digits and ._-', name=name))
     if (path := variant.folder / "prompts" / f"{name}.md").exists() or path.with_suffix(".txt").exists():
-        raise HarnessError(f"{shown(path)}: already exists. Choose another name with --save.")
+        raise HarnessError(msg("{path}: already exists. Choose another name with --save.", path=shown(path)))
     return path
 
 
 def save_mended(found: Blame, variant: Variant, name: str) -> Path:
     if found.mended_prompt is None:
-        raise HarnessError("nothing was saved, since no edit of the prompt was found guilty")
+        raise HarnessError(msg("nothing was saved, since no edit of the prompt was found guilty"))
     write_atomic(path := _free_path(variant, name), found.mended_prompt + "\n")
     return path

@@ -7,6 +7,7 @@ from harness.comparing.comparison import Comparison
 from harness.errors import HarnessError
 from harness.evaluation.options import Options, Request
 from harness.evaluation.sides import Side, Source, comparisons_of, is_file, matched, sides_of
+from harness.messages import msg
 from harness.project.agents import Project
 from harness.project.selection import Selection
 from harness.scoring.standard import ScoreFunction
@@ -26,7 +27,7 @@ def compare_all(
         first, *others = (side for source in sources for side in sides_of(source, request))
         pairs = [(first, other) for other in others]
     if not pairs:
-        raise HarnessError("compare needs two variants or run files, or one run file that holds several variants")
+        raise HarnessError(msg("compare needs two variants or run files, or one run file that holds several variants"))
     return judged(pairs, request, criterion)
 
 
@@ -54,7 +55,7 @@ def compare(
         [a, b], Request(root, Selection(cases, tags), options=Options(scorers=scorers, reuse=True))
     )
     if more:
-        raise HarnessError("compare() takes one variant a side. Choose one with Run.only(label).")
+        raise HarnessError(msg("compare() takes one variant a side. Choose one with Run.only(label)."))
     if first.unsent:
         raise HarnessError(first.unsent)
     return first

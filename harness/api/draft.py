@@ -9,6 +9,7 @@ from harness.evaluation.options import Options
 from harness.evaluation.plan import Plan, refuse_real_deeds
 from harness.files.reading import read_json, read_text, shown
 from harness.files.writing import write_json
+from harness.messages import msg
 from harness.project.agents import Project
 from harness.project.cases import CASE_FORMAT, Case
 from harness.project.mocks import SharedMocks
@@ -22,9 +23,9 @@ def inputs_in(path: Path) -> list[str]:
     """A line each, or a JSON list."""
     lines = read_json(path) if path.suffix.lower() == ".json" else read_text(path).splitlines()
     if not isinstance(lines, list) or not all(isinstance(line, str) for line in lines):
-        raise HarnessError(f"{shown(path)}: should be a list of texts")
+        raise HarnessError(msg("{path}: should be a list of texts", path=shown(path)))
     if not (inputs := list(dict.fromkeys(filter(None, map(str.strip, lines))))):
-        raise HarnessError(f"{shown(path)}: holds no input")
+        raise HarnessError(msg("{path}: holds no input", path=shown(path)))
     return inputs
 
 
@@ -34,11 +35,11 @@ def draft(project: Project, label: str, inputs: list[str], out: Path | None, opt
     agent = project.agent(variant.agent)
     refuse_real_deeds(agent)
     if (path := out or agent.cases_folder / "drafts.json").exists():
-        raise HarnessError(f"{shown(path)}: already exists. Choose another name with --out.")
+        raise HarnessError(msg("{path}: already exists. Choose another name with --out.", path=shown(path)))
     # An id comes from its input, so that drafting again after an interruption finds the recordings.
     new = {f"draft_{jsontext.digest(text)[:6]}": text for text in inputs}
     if not (new := {name: text for name, text in new.items() if all(case.id != name for case in agent.cases)}):
-        raise HarnessError(f"each of these inputs is a case of {agent.name} already")
+        raise HarnessError(msg("each of these inputs is a case of {agent} already", agent=agent.name))
     shared = SharedMocks(agent.config.mocks)
 
     def run(cases: list[Case], how: Options) -> Run:

@@ -8,6 +8,7 @@ from harness.evaluation.deciding import decide_all
 from harness.evaluation.options import Request
 from harness.evaluation.plan import plan
 from harness.evaluation.sides import Side
+from harness.messages import msg
 from harness.project.agents import Project
 from harness.shell import command
 
@@ -22,7 +23,10 @@ def drift(labels: Sequence[str], request: Request) -> GateResult:
     complete = not any(result.incomplete for result in before.results)
     after = live.run(replace(request.options, record="live")) if complete else before
     pairs: list[tuple[Side | None, Side]] = [
-        (Side(f"{v.label} as recorded", before.only(v.label)), Side(f"{v.label} live", after.only(v.label)))
+        (
+            Side(msg("{label} as recorded", label=v.label), before.only(v.label)),
+            Side(msg("{label} live", label=v.label), after.only(v.label)),
+        )
         for v in recorded.variants
     ]
     return decide_all(pairs, request, None, command("drift", *labels, "--trials", str((request.trials or 1) + 4)))

@@ -10,6 +10,7 @@ from harness.evaluation.baseline import against_commit
 from harness.evaluation.deciding import Confirm, decide_all
 from harness.evaluation.options import Options, Request
 from harness.evaluation.sides import Side, Source, matched
+from harness.messages import msg
 from harness.project.agents import Project
 from harness.project.selection import Selection
 from harness.scoring.standard import ScoreFunction
@@ -45,11 +46,11 @@ def gate_on(sources: Sequence[Source], base: str | None, request: Request, confi
         note_flaky_breaks(result, Project.find(request.root), base)
         return result
     if len(sources) != 2:
-        raise HarnessError("gate takes two variants or run files, or --base REF")
+        raise HarnessError(msg("gate takes two variants or run files, or --base REF"))
     pairs = matched(sources[0], sources[1], request)
     runnable = all(old and old.variant and new.variant for old, new in pairs)
     if confirm and not runnable:
-        raise HarnessError("--confirm runs both sides again, so it needs two variants or --base, not run files")
+        raise HarnessError(msg("--confirm runs both sides again, so it needs two variants or --base, not run files"))
     return decide_all(pairs, request, confirm, repeat if runnable else _repeat_for_files(pairs))
 
 

@@ -6,6 +6,7 @@ from harness.comparing.decision import GateResult
 from harness.errors import HarnessError
 from harness.history.reading import timeline_of
 from harness.history.timeline import Timeline
+from harness.messages import joined, msg
 from harness.project.agents import Project
 from harness.project.selection import Selection
 
@@ -21,7 +22,12 @@ def history(label: str | None, last: int | None, selection: Selection) -> list[T
     cases = selection.apply([(case.id, case.written.tags) for agent in agents for case in agent.cases])
     timelines = (timeline_of(project, each, last, cases=cases, may_fork=True) for each in labels)
     if not (found := [line for line in timelines if line.points]):
-        raise HarnessError(f"no commit touches {' or '.join(labels) or 'an agent that is not only_when_named'}.")
+        raise HarnessError(
+            msg(
+                "no commit touches {agents}.",
+                agents=joined(" or ", labels) or msg("an agent that is not only_when_named"),
+            )
+        )
     return found
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from harness.files.writing import PARTIAL_SUFFIX
+from harness.messages import msg
 from harness.project.agents import Agent, Project
 from harness.replay import bundles
 from harness.replay.cassette import BLAME_FOLDER, Cassette
@@ -23,12 +24,12 @@ def orphans(project: Project) -> list[tuple[Path, str]]:
     """Cassettes of no further use, each with why. Raises before listing any if a case file fails to load."""
     agents = {name: project.agent(name) for name in project.agent_names}
     living = {name: {case.id for case in agent.cases} for name, agent in agents.items()}
-    found = []
+    found: list[tuple[Path, str]] = []
     for folder in sorted(project.root.glob("cases/*/cassettes")):
         name = folder.parent.name
         for path in sorted(path for path in folder.rglob("*") if path.is_file()):
             if path.name.endswith(PARTIAL_SUFFIX) and time.time() - path.stat().st_mtime > _ABANDONED_AFTER_S:
-                found.append((path, "left by an interrupted write"))
+                found.append((path, msg("left by an interrupted write")))
             elif path.suffix in (".json", bundles.SUFFIX) and (
                 why := _why_useless(path, folder, agents.get(name), living.get(name, set()))
             ):
@@ -48,7 +49,9 @@ def _unused_responses(folder: Path, useless: set[Path], agent_exists: bool) -> l
         except IncompleteError:
             return []
     unused = (path for path in responses if path.name not in used)
-    return [(path, "no cassette uses it") for path in unused if not (agent_exists and path.name.startswith(AT_IMPORT))]
+    return [
+        (path, msg("no cassette uses it")) for path in unused if not (agent_exists and path.name.startswith(AT_IMPORT))
+    ]
 
 
 def _why_useless(path: Path, folder: Path, agent: Agent | None, living: set[str]) -> str | None:
@@ -58,16 +61,17 @@ def _why_useless(path: Path, folder: Path, agent: Agent | None, living: set[str]
         return None  # What cannot be read cannot be shown to be useless.
     variant, case = unquote(path.relative_to(folder).parts[0]), cassette.data["case"]
     if agent is None:
-        return "its agent is gone"
+        return msg("its agent is gone")
     if variant != BLAME_FOLDER and agent.split(variant)[0] not in agent.variant_names:
-        return "its variant is gone"
+        return msg("its variant is gone")
     if case not in living and origin_of(case) not in living:
-        return "its case is gone"
+        return msg("its case is gone")
     if "head" in cassette.made_from:
         trial = Trial(agent.variant(variant), next(s for s in agent.cases if s.id == case))
         try:
             if cassette.made_from["head"] != trial.digest(trial.load):
-                return f"the {'preference' if path.parent.name == 'prefer' else 'confirmation'} has expired"
+                preference = path.parent.name == "prefer"
+                return msg("the preference has expired") if preference else msg("the confirmation has expired")
         except IncompleteError:
             return None
     return None

@@ -7,6 +7,7 @@ from harness.errors import HarnessError, suggest
 from harness.evaluation.logs import judging_agent, score_logs
 from harness.evaluation.options import Options, RecordMode, asked_mode
 from harness.importing.logs import read_logs
+from harness.messages import msg
 from harness.project.validation import plain
 from harness.results.result import LOGS, Result
 from harness.results.run import Run
@@ -28,7 +29,7 @@ def score(
     only = [only] if isinstance(only, str) else only
     for name in only:
         if name not in score_labels():
-            raise HarnessError(f'unknown score "{name}".{suggest(name, score_labels())}')
+            raise HarnessError(msg('unknown score "{name}".{hint}', name=name, hint=suggest(name, score_labels())))
     name = Path(logs[0]).stem if len(logs) == 1 else "logs"
     run, conversations = Run(cases={LOGS: {}}), read_logs(logs)
     options = Options(asked_mode(record), concurrency, max_cost_usd, scorers=scorers)

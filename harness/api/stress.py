@@ -8,6 +8,7 @@ from harness.evaluation.options import Options
 from harness.evaluation.plan import Plan, plan
 from harness.files.reading import shown
 from harness.files.writing import write_json
+from harness.messages import msg
 from harness.project.agents import Project
 from harness.project.cases import CASE_FORMAT
 from harness.project.mocks import SharedMocks
@@ -44,7 +45,7 @@ def plan_stress(
                 )
                 derived.append(Trial(trial.variant, resolved, trial.number, "stress"))
     if not derived:
-        raise HarnessError("no fault case can be derived: the chosen cases mock no tool that works")
+        raise HarnessError(msg("no fault case can be derived: the chosen cases mock no tool that works"))
     return planned.keep(derived)
 
 
@@ -56,7 +57,7 @@ def run_stress(planned: Plan, options: Options) -> Run:
         if result.stress and result.stress["outcome"] == "not_reached":
             result.status, result.reason = (
                 "unchecked",
-                f"the agent never called {result.stress['tool']}, so the fault was not met",
+                msg("the agent never called {tool}, so the fault was not met", tool=result.stress["tool"]),
             )
     return run
 
@@ -64,7 +65,7 @@ def run_stress(planned: Plan, options: Options) -> Run:
 def save_cases(planned: Plan, path: Path) -> int:
     """Write the derived cases as an ordinary case file, and return how many."""
     if path.exists():
-        raise HarnessError(f"{shown(path)}: already exists. Choose another name.")
+        raise HarnessError(msg("{path}: already exists. Choose another name.", path=shown(path)))
     cases = {trial.case.id: trial.case.data for trial in planned.trials}
     write_json(path, {"format": CASE_FORMAT, "cases": list(cases.values())})
     return len(cases)

@@ -14,6 +14,7 @@ from harness.evaluation.sides import Side, comparisons_of, sides_of
 from harness.files.local import local_folder
 from harness.files.reading import read_bytes
 from harness.files.writing import copy_missing, write_atomic
+from harness.messages import msg
 from harness.project.agents import Project
 from harness.project.selection import Selection
 from harness.replay.side_calls import SHARED_FOLDER
@@ -36,7 +37,9 @@ def try_variant(label: str | None, request: Request, *, keep: bool) -> Tried:
     project = Project.find(request.root)
     planned = plan(project, list(filter(None, [label])), request.selection, request.trials)
     if len(planned.variants) > 1:
-        raise HarnessError(f"try takes one variant. Name it: {', '.join(v.label for v in planned.variants)}")
+        raise HarnessError(
+            msg("try takes one variant. Name it: {labels}", labels=", ".join(v.label for v in planned.variants))
+        )
     if not (request.selection.cases or request.selection.tags):
         _narrow_to_a_few(planned, project.root)
     home = planned.variants[0].cassettes

@@ -10,6 +10,7 @@ from harness.errors import HarnessError
 from harness.evaluation.obtaining import Obtainer
 from harness.evaluation.options import Progress
 from harness.evaluation.pool import evaluate_all
+from harness.messages import msg
 from harness.project.resolved import ResolvedCase
 from harness.project.variants import Variant
 from harness.results.result import Result
@@ -45,7 +46,7 @@ class Runs:
 
     def __call__(self, wanted: Sequence[tuple[str, int]]) -> list[bool]:
         if self.made + len(wanted) > self._budget:
-            raise Stopped(f"the budget of {self._budget} runs was spent. A higher --budget goes on from here")
+            raise Stopped(msg("the budget of {n} runs was spent. A higher --budget goes on from here", n=self._budget))
         self.made += len(wanted)
         results, spending = (
             evaluate_all(self._obtainer, [self._trial(*each) for each in wanted]),
@@ -56,7 +57,9 @@ class Runs:
         for result in (result for result in results if not result.scored):
             self.failed = True
             raise (
-                Stopped(spending.halted) if spending.halted else Unrunnable(f"a mix could not be run: {result.reason}")
+                Stopped(spending.halted)
+                if spending.halted
+                else Unrunnable(msg("a mix could not be run: {reason}", reason=result.reason))
             )
         return [self._cases[result.case][1](result) for result in results]
 

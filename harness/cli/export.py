@@ -8,6 +8,7 @@ from harness.cli.outputs import default_report
 from harness.evaluation.sides import run_of
 from harness.files.reading import shown
 from harness.files.writing import write_atomic
+from harness.messages import msg
 from harness.reporting.screen import Screen
 from harness.reporting.spreadsheet import to_csv
 
@@ -22,5 +23,5 @@ def execute(args: Namespace) -> int:
     run = run_of(args.source, options.replay_request(args))
     path = args.out or default_report(args.source).with_suffix(".csv")
     write_atomic(path, to_csv(run))
-    Screen().line(f"Wrote {shown(path)}")
+    Screen().line(msg("Wrote {path}", path=shown(path)))
     return options.reading_exit_code(run)

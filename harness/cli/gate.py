@@ -8,6 +8,7 @@ from harness.cli import options
 from harness.cli.outputs import finish_gate
 from harness.errors import HarnessError
 from harness.evaluation.deciding import Confirm
+from harness.messages import msg
 from harness.reporting.screen import Screen
 
 
@@ -27,7 +28,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> int:
     if args.budget and not args.confirm:
-        raise HarnessError("--budget goes with --confirm")
+        raise HarnessError(msg("--budget goes with --confirm"))
     confirm = Confirm(args.budget, Screen(sys.stderr).line) if args.confirm else None
     with options.request_of(args) as request:
         result = gate_on(args.sources, args.base, request, confirm)

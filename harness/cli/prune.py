@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from harness.api.prune import orphans, remove
 from harness.files.reading import shown
+from harness.messages import joined, msg
 from harness.project.agents import Project
 from harness.reporting.display import counted
 from harness.reporting.screen import Screen
@@ -16,11 +17,15 @@ def configure(parser: ArgumentParser) -> None:
 def execute(args: Namespace) -> int:
     screen, found = Screen(), orphans(Project.find())
     for path, why in found:
-        screen.line(f"{shown(path)}: {why}")
+        screen.line(joined(": ", [shown(path), why]))
     if args.delete:
         remove([path for path, _ in found])
     files = counted(len(found), "file")
     screen.line(
-        "Nothing to prune." if not found else f"Removed {files}." if args.delete else f"--delete removes these {files}."
+        msg("Nothing to prune.")
+        if not found
+        else msg("Removed {files}.", files=files)
+        if args.delete
+        else msg("--delete removes these {files}.", files=files)
     )
     return 0

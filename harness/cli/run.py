@@ -6,15 +6,19 @@ from harness.cli import options
 from harness.cli.outputs import finish_run
 from harness.evaluation import last_run
 from harness.evaluation.plan import Plan, plan, run_shard
+from harness.messages import joined, msg
 from harness.project.agents import Project
-from harness.reporting.display import counted, money
+from harness.reporting.display import counted, money, trial_name
+from harness.reporting.language import said
 from harness.reporting.screen import Screen
 
 
 def _shard(word: str) -> tuple[int, int]:
     index, _, count = word.partition("/")
     if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
-        raise ArgumentTypeError(f"should be i/n with i from 1 to n, such as 2/4, not {word!r}")
+        raise ArgumentTypeError(
+            said(msg("should be i/n with i from 1 to n, such as 2/4, not {value}", value=repr(word)))
+        )
     return int(index), int(count)
 
 
@@ -59,12 +63,13 @@ def dry_run(planned: Plan, record: str) -> int:
 
     screen, due = Screen(), estimate(planned, record)
     for trial in due.trials:
-        screen.line(
-            f"{trial.variant.label} {trial.case.id}" + (f" (trial {trial.number})" if trial.number else ""),
-            indent=2,
-        )
+        screen.line(joined(" ", [trial.variant.label, trial_name(trial.case.id, trial.number)]), indent=2)
     screen.line(
-        f"Would record {counted(len(due.trials), 'trial')}: about "
-        f"{counted(due.calls, 'model call')}, cost roughly {money(due.cost_usd)}."
+        msg(
+            "Would record {cases}: about {calls}, cost roughly {cost}.",
+            cases=counted(len(due.trials), "trial"),
+            calls=counted(due.calls, "model call"),
+            cost=money(due.cost_usd),
+        )
     )
     return 0

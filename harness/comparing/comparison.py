@@ -11,6 +11,7 @@ from harness.comparing.losses import Loss, losses_of
 from harness.comparing.pairing import CHANGES, Pair, Rescored, pair_cases, verdicts
 from harness.comparing.preference import Preference
 from harness.comparing.values import Scale, ValueChange, value_change
+from harness.messages import joined, msg
 from harness.project.config import ModelSettings
 from harness.providers import rates
 from harness.results.figures import mean, total
@@ -92,10 +93,20 @@ class Comparison:
         a, b = (variant.get("settings") or {} for variant in (self.a_variant, self.b_variant))
         changed = (name for name in ("model", *ModelSettings.model_fields) if a.get(name) != b.get(name))
         what = "prompt" if old != new and not removed else next(changed, None)
-        cure = f"Have its code use session.{what}." if what in ("prompt", "model") else "Pass it in params."
+        cure = (
+            msg("Have its code use session.{name}.", name=what)
+            if what in ("prompt", "model")
+            else msg("Pass it in params.")
+        )
         return what and (
-            f"{self.a_name} and {self.b_name} differ in their {what}, but the agent sent the same requests for both, "
-            f"so the difference was not tested. {cure}"
+            msg(
+                "{a} and {b} differ in their {settings}, but the agent sent the same requests for both, so the "
+                "difference was not tested. {hint}",
+                a=self.a_name,
+                b=self.b_name,
+                settings=what,
+                hint=cure,
+            )
         )
 
     @property
@@ -151,11 +162,16 @@ class Comparison:
     @cached_property
     def warnings(self) -> list[str]:
         found = [*filter(None, [self.unsent]), *self.notes, *self.a.warnings, *self.b.warnings]
-        for attribute, noun in (("model", "model names"), ("fingerprint", "fingerprints")):
+        for attribute, noun in (("model", msg("model names")), ("fingerprint", msg("fingerprints"))):
             was, now = (sorted(_returned(run, attribute)) for run in (self.a, self.b))
             if was and now and was != now:
                 found.append(
-                    f"The provider returned different {noun}: {', '.join(was[:4])} for A, {', '.join(now[:4])} for B."
+                    msg(
+                        "The provider returned different {what}: {a} for A, {b} for B.",
+                        what=noun,
+                        a=", ".join(was[:4]),
+                        b=", ".join(now[:4]),
+                    )
                 )
         old, new = (
             run.cases.get(variant.get("agent", ""), {})
@@ -168,12 +184,16 @@ class Comparison:
                 and pair.b[0].stimulus
                 and (eased := edits.loosened(old.get(pair.case, {}), new.get(pair.case, {})))
             ):
-                found.append(f"Loosened expectations in {pair.case}: {'; '.join(eased)}.")
+                found.append(
+                    msg("Loosened expectations in {case}: {changes}.", case=pair.case, changes=joined("; ", eased))
+                )
         for table in ("gate", "grounding", "judge", "scorers", "mask"):
             if table in self.a_variant and table in self.b_variant:
                 before, after = (variant.get(table) or None for variant in (self.a_variant, self.b_variant))
                 if changes := edits.setting_changes(before, after):
-                    found.append(f"[{table}] was edited: {'; '.join(change.lstrip(': ') for change in changes)}.")
+                    found.append(
+                        msg("[{section}] was edited: {changes}.", section=table, changes=joined("; ", changes))
+                    )
         return list(dict.fromkeys(found))
 
     def to_dict(self) -> dict[str, Any]:

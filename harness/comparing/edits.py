@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any
 
+from harness.messages import joined, msg
 from harness.results.records import Settings, VariantRecord
 from harness.text.jsontext import brief
 
@@ -57,8 +58,8 @@ def setting_changes(old: Any, new: Any, path: str = "") -> list[str]:
             for key in {**old, **new}
             for c in setting_changes(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))
         ]
-    was, now = ("unset" if value is None else brief(value, 200) for value in (old, new))
-    return [f"{path}: {was} → {now}"]
+    was, now = (msg("unset") if value is None else brief(value, 200) for value in (old, new))
+    return [joined(": ", filter(None, [path, joined(" → ", [was, now])]))]
 
 
 def variant_changes(a: VariantRecord, b: VariantRecord) -> list[str]:
@@ -70,12 +71,12 @@ def variant_changes(a: VariantRecord, b: VariantRecord) -> list[str]:
 
 def loosened(old: Settings, new: Settings) -> list[str]:
     """What the old form of a case asked for and the new form no longer does."""
-    found = ["no longer critical"] if old.get("critical") and not new.get("critical") else []
+    found: list[str] = [msg("no longer critical")] if old.get("critical") and not new.get("critical") else []
     found += _weaker(old.get("expect") or {}, new.get("expect") or {}, "expect")
     for number, (was, now) in enumerate(zip(old.get("input") or (), new.get("input") or (), strict=False), 1):
-        found += _weaker(was.get("expect") or {}, now.get("expect") or {}, f"turn {number}: expect")
+        found += _weaker(was.get("expect") or {}, now.get("expect") or {}, msg("turn {n}: expect", n=number))
         found += [
-            f"turn {number} now confirms {tool}"
+            msg("turn {n} now confirms {tool}", n=number, tool=tool)
             for tool in now.get("confirms") or ()
             if tool not in (was.get("confirms") or ())
         ]
@@ -83,19 +84,29 @@ def loosened(old: Settings, new: Settings) -> list[str]:
 
 
 def _weaker(old: Settings, new: Settings, path: str) -> list[str]:
-    found = []
+    found: list[str] = []
     for key in {**old, **new}:
-        was, now, place = old.get(key), new.get(key), f"{path}.{key}"
+        was, now, place = old.get(key), new.get(key), joined(".", [path, key])
         if was == now:
             continue
         if key in ("answer", "grounding") or (key == "similar" and was and now):
             found += _weaker(was or {}, now or {}, place)
         elif key in ("allow", "off") or (key in ("any_of", "outcome") and was and now):
-            found += [f"{place} now also takes {brief(item)}" for item in now or () if item not in (was or ())]
+            found += [
+                msg("{key} now also takes {values}", key=place, values=brief(item))
+                for item in now or ()
+                if item not in (was or ())
+            ]
         elif was is None:
-            found += [f"{place} is now set"] if key in ("min_recall", "no_model_call") and now is not False else []
+            found += (
+                [msg("{key} is now set", key=place)]
+                if key in ("min_recall", "no_model_call") and now is not False
+                else []
+            )
         elif isinstance(was, list) and key not in ("any_of", "outcome"):
-            found += [f"{place} dropped {brief(item)}" for item in was if item not in (now or ())]
+            found += [
+                msg("{key} dropped {values}", key=place, values=brief(item)) for item in was if item not in (now or ())
+            ]
         elif not _stricter(key, was, now):
             found += setting_changes(was, now, place)
     return found

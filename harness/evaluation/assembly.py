@@ -21,12 +21,15 @@ def assemble(obtainer: Obtainer, variants: Sequence[Variant], trials: Sequence[T
         shown_as_examples = {example.get("case") for example in variant.examples}
         if leaked := sorted({t.case.id for t in trials if t.variant is variant} & shown_as_examples):
             run.warnings.append(
-                f"Warning: the prompt of {variant.label} holds the very trace of: "
-                f"{', '.join(leaked)}. Their scores flatter it."
+                msg(
+                    "Warning: the prompt of {variant} holds the very trace of: {cases}. Their scores flatter it.",
+                    variant=variant.label,
+                    cases=", ".join(leaked),
+                )
             )
     for trial, result in zip(trials, results, strict=True):
         if result.status == "failed" and not result.waived and result.case in trial.variant.expected_failures:
-            run.warnings.append(f"Warning: {result.case} fails in a way that its waiver does not cover.")
+            run.warnings.append(msg("Warning: {case} fails in a way that its waiver does not cover.", case=result.case))
     for variant in variants:
         if unknown := _never_offered(obtainer, variant, [trial for trial in trials if trial.variant is variant]):
             message = msg(
@@ -37,11 +40,14 @@ def assemble(obtainer: Obtainer, variants: Sequence[Variant], trials: Sequence[T
             run.warnings.append(message)
     real = (f.tool or "" for result in results for f in result.findings if f.kind == "real_tool")
     if tools := ", ".join(dict.fromkeys(real)):
-        run.notes.append(f"Not wholly mocked: {tools}. `harness show` says where a tool ran for real.")
+        run.notes.append(msg("Not wholly mocked: {tools}. `harness show` says where a tool ran for real.", tools=tools))
     if edited := list(dict.fromkeys(result.case for result in results if result.edited)):
         run.warnings.append(
-            f"Warning: cassettes were edited after they were recorded: {', '.join(edited)}. "
-            "They no longer show what the model said. --record all records them again."
+            msg(
+                "Warning: cassettes were edited after they were recorded: {cases}. They no longer show what the "
+                "model said. --record all records them again.",
+                cases=", ".join(edited),
+            )
         )
     run.warnings = list(dict.fromkeys(run.warnings))
     for trial in trials:

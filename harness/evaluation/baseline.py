@@ -51,7 +51,7 @@ def against_commit(
             exists = name in project.agent_names
             if exists and not project.agent(name).config.only_when_named:
                 continue
-            gone = Side(f"{name} ({'only_when_named' if exists else 'removed'})", Run())
+            gone = Side(f"{name} (only_when_named)" if exists else msg("{agent} (removed)", agent=name), Run())
             if not (exists and _only_when_named(base, name)):
                 pairs += [(old, gone)] if (old := _baseline(base, name, gone, request, at)) else []
         yield pairs
@@ -67,7 +67,13 @@ def _only_when_named(base: Project, name: str) -> bool:
 def _baseline(base: Project, name: str, new: Side, request: Request, at: _Commit) -> Side | None:
     ref = at.ref
     if name not in base.agent_names:
-        new.notes.append(f"{name} is a new agent: it has no baseline at {ref}, and is judged by its own cases.")
+        new.notes.append(
+            msg(
+                "{agent} is a new agent: it has no baseline at {ref}, and is judged by its own cases.",
+                agent=name,
+                ref=ref,
+            )
+        )
         return None
     try:
         agent = base.agent(name)
@@ -75,10 +81,18 @@ def _baseline(base: Project, name: str, new: Side, request: Request, at: _Commit
         _ = variant.waivers
     except HarnessError as error:
         new.notes.append(
-            f"{name} has no baseline, and is judged by its own cases: at {ref}, {without_root(error, base)}"
+            msg(
+                "{agent} has no baseline, and is judged by its own cases: at {ref}, {error}",
+                agent=name,
+                ref=ref,
+                error=without_root(error, base),
+            )
         )
         return None
-    side, cases = Side(f"{variant.label} at {ref}", Run(), variant, agent, at.commit), dict[str, ResolvedCase]()
+    side, cases = (
+        Side(msg("{name} at {ref}", name=variant.label, ref=ref), Run(), variant, agent, at.commit),
+        dict[str, ResolvedCase](),
+    )
     for path in agent.case_files():
         try:
             cases |= {case.id: case for case in agent.cases_in(path)}

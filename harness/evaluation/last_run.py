@@ -9,6 +9,7 @@ from harness.evaluation.plan import Plan
 from harness.files.local import local_folder
 from harness.files.reading import read_json
 from harness.files.writing import write_atomic
+from harness.messages import msg
 from harness.results.run import Run
 from harness.text import jsontext
 
@@ -57,7 +58,7 @@ def narrow_to_failed(planned: Plan, root: Path) -> None:
     if failed := [trial for trial in planned.trials if trial.case.id in known.get(trial.variant.label, ())]:
         planned.keep(failed)
     else:
-        planned.notes.append("Nothing failed last time, so every case was run.")
+        planned.notes.append(msg("Nothing failed last time, so every case was run."))
 
 
 def narrow_to_group(planned: Plan, root: Path, name: str) -> None:
@@ -66,5 +67,7 @@ def narrow_to_group(planned: Plan, root: Path, name: str) -> None:
     groups = [known.get(trial.variant.label, {}).get(trial.case.id, "") for trial in planned.trials]
     chosen = [t for t, group in zip(planned.trials, groups, strict=True) if name in (group, group.partition(":")[0])]
     if not chosen:
-        raise HarnessError(f'no failure is in the group "{name}".{suggest(name, set(groups) - {""})}')
+        raise HarnessError(
+            msg('no failure is in the group "{name}".{hint}', name=name, hint=suggest(name, set(groups) - {""}))
+        )
     planned.keep(chosen)

@@ -14,6 +14,7 @@ from harness.evaluation.options import Options
 from harness.evaluation.pool import DEFAULT_CONCURRENCY
 from harness.files.local import local_folder
 from harness.importing.conversation import Conversation
+from harness.messages import msg
 from harness.project.agents import Agent, Project
 from harness.project.expectations import Expect
 from harness.replay.cassette import Cassette, Header
@@ -38,9 +39,14 @@ def judging_agent(name: str | None, options: Options) -> Agent | None:
     project = Project.find()
     judged = [project.agent(name)] if name else _with_a_judge(project)
     if len(judged) > 1:
-        raise HarnessError(f"several agents have a judge. Choose one with --agent: {', '.join(a.name for a in judged)}")
+        raise HarnessError(
+            msg(
+                "several agents have a judge. Choose one with --agent: {agents}",
+                agents=", ".join(a.name for a in judged),
+            )
+        )
     if options.record != "none" and not (judged and judged[0].config.judge):
-        raise HarnessError("--record asks the judge, and there is none. Add [judge] to agent.toml.")
+        raise HarnessError(msg("--record asks the judge, and there is none. Add [judge] to agent.toml."))
     return judged[0]
 
 

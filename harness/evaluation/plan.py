@@ -9,6 +9,7 @@ from harness.evaluation.obtaining import Obtainer
 from harness.evaluation.options import Options
 from harness.evaluation.pool import evaluate_all
 from harness.files.reading import shown
+from harness.messages import joined, msg, plural
 from harness.project.agents import Agent, Project
 from harness.project.selection import Selection
 from harness.project.variants import Variant
@@ -38,14 +39,24 @@ class Plan:
         run.notes[:0] = self.notes
         run.warnings[:0] = self.warnings
         if (spending := obtainer.spending).calls:
-            cost = "at an unknown price" if spending.unpriced_calls else f"for ${spending.spent_usd:.4f}"
-            run.notes.append(f"Made {spending.calls} live model call{'s' * (spending.calls > 1)} {cost}.")
+            n, cost = spending.calls, f"${spending.spent_usd:.4f}"
+            run.notes.append(
+                plural(
+                    "Made {n} live model call at an unknown price.", "Made {n} live model calls at an unknown price.", n
+                )
+                if spending.unpriced_calls
+                else plural(
+                    "Made {n} live model call for {cost}.", "Made {n} live model calls for {cost}.", n, cost=cost
+                )
+            )
         return run
 
 
 def no_cases(project: Project, agent: Agent) -> HarnessError:
-    message = f"{shown(agent.cases_folder)}: no cases found. Write some in a JSON, YAML, CSV or XLSX file there."
-    return HarnessError("\n".join([message, *project.unread_files()]))
+    message = msg(
+        "{path}: no cases found. Write some in a JSON, YAML, CSV or XLSX file there.", path=shown(agent.cases_folder)
+    )
+    return HarnessError(joined("\n", [message, *project.unread_files()]))
 
 
 def refuse_real_deeds(agent: Agent) -> None:
@@ -54,8 +65,12 @@ def refuse_real_deeds(agent: Agent) -> None:
         vouched = name in agent.tools and "side_effect" in agent.tools[name].model_fields_set
         if has_effect(name, {}) and not vouched:
             raise HarnessError(
-                f"{shown(agent.config_path)}: record_tools: going by its name, {name} has a side effect, so it must "
-                'never run for real. If it only reads, give it "side_effect": false in tools.json.'
+                msg(
+                    "{path}: record_tools: going by its name, {tool} has a side effect, so it must never run for "
+                    'real. If it only reads, give it "side_effect": false in tools.json.',
+                    path=shown(agent.config_path),
+                    tool=name,
+                )
             )
 
 
@@ -75,8 +90,11 @@ def plan(project: Project, labels: Sequence[str], selection: Selection, trials: 
         for number in range(trials or variant.settings.trials or 1)
     ]
     left_out = [] if labels else [name for name in project.agent_names if name not in agents]
-    notes = [f"Not run, as they are only_when_named: {', '.join(left_out)}."] if left_out else []
-    return Plan(variants, agents, [], notes, [f"Warning: {unread}" for unread in project.unread_files()]).keep(planned)
+    notes: list[str] = (
+        [msg("Not run, as they are only_when_named: {cases}.", cases=", ".join(left_out))] if left_out else []
+    )
+    warnings: list[str] = [msg("Warning: {problem}", problem=unread) for unread in project.unread_files()]
+    return Plan(variants, agents, [], notes, warnings).keep(planned)
 
 
 def run_shard(whole: Plan, shard: tuple[int, int], options: Options) -> Run:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from harness.errors import HarnessError
 from harness.evaluation.evaluating import evaluate
 from harness.evaluation.obtaining import Obtainer
+from harness.messages import msg
 from harness.project.config import ModelSettings
 from harness.providers.rates import SAY_WHAT_THEY_BILL, listed_rate
 from harness.results.packing import PackedResult
@@ -127,11 +128,18 @@ def _require_prices(trials: Sequence[Trial]) -> None:
         model = getattr(variant.config, name)
         if model and not (model.price or _is_priced(model.beside(variant.settings.model))):
             raise HarnessError(
-                f"a spending cap needs a price, and {model.name} has no list price. Set price in [{name}]."
+                msg(
+                    "a spending cap needs a price, and {model} has no list price. Set price in [{table}].",
+                    model=model.name,
+                    table=name,
+                )
             )
     for settings in (trial.variant.settings for trial in trials):
         # The user's own code may call any model, so there the first reply shows whether the cap can be kept.
         if not (settings.price or settings.rules.own_code or _is_priced(settings.model)):
             raise HarnessError(
-                f"a spending cap needs a price, and {settings.model.name} has no list price. Set [price] in agent.toml."
+                msg(
+                    "a spending cap needs a price, and {model} has no list price. Set [price] in agent.toml.",
+                    model=settings.model.name,
+                )
             )

@@ -13,6 +13,7 @@ from harness.evaluation.options import Options
 from harness.evaluation.pool import DEFAULT_CONCURRENCY
 from harness.files.writing import safe_name
 from harness.judging.preference import ask_both_ways
+from harness.messages import msg
 from harness.project.variants import Variant
 from harness.replay.cassette import Cassette, Header, Recorded
 from harness.replay.exchange import Exchange, IncompleteError
@@ -28,7 +29,7 @@ Asked = tuple[list[str], str, dict[str, Exchange]]
 def preference_in(comparison: Comparison, variant: Variant | None, criterion: str, options: Options) -> Preference:
     """On the first trial of each case. `variant` is side B, whose judge is asked and whose folder keeps them."""
     if not (variant and (judge := variant.config.judge)):
-        raise HarnessError("--prefer asks the judge. Compare variants of an agent that has [judge] in agent.toml.")
+        raise HarnessError(msg("--prefer asks the judge. Compare variants of an agent that has [judge] in agent.toml."))
     obtainer, found = Obtainer(options), Preference(criterion)
 
     def settle(pair: Pair) -> float | None:

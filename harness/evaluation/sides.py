@@ -9,7 +9,7 @@ from harness.comparing.pairing import Rescored
 from harness.errors import HarnessError
 from harness.evaluation.options import Options, Request
 from harness.evaluation.plan import Plan, plan
-from harness.messages import msg
+from harness.messages import joined, msg
 from harness.project.agents import Agent, Project
 from harness.project.variants import Variant
 from harness.results.run import Run
@@ -48,7 +48,9 @@ def sides_of(source: Source, request: Request) -> list[Side]:
         return sides_in(plan(Project.find(request.root), [source], request.selection, request.trials), request.options)
     run = source if isinstance(source, Run) else load_run(source)
     if not run.results:
-        raise HarnessError(f"{'the run' if isinstance(source, Run) else source}: holds no results")
+        raise HarnessError(
+            msg("{source}: holds no results", source=msg("the run") if isinstance(source, Run) else source)
+        )
     chosen = request.selection.apply([(result.case, result.tags) for result in run.results])
     run = replace(run, results=[result for result in run.results if result.case in chosen], shard=None)
     return [Side(label, run.only(label)) for label in run.labels]
@@ -69,11 +71,15 @@ def matched(a: Source, b: Source, request: Request) -> list[tuple[Side | None, S
         kin = olds if len(olds) == len(news) == 1 else [old for old in kin if old.name == new.name] or kin
         if len(kin) > 1:
             raise HarnessError(
-                f"{new.name} could face {' or '.join(old.name for old in kin)}. Give one variant on each side."
+                msg(
+                    "{new} could face {olds}. Give one variant on each side.",
+                    new=new.name,
+                    olds=joined(" or ", (old.name for old in kin)),
+                )
             )
         pairs.append((kin[0] if kin else None, new))
     faced = [old for old, _ in pairs]
-    pairs += [(old, Side("nothing", Run())) for old in olds if not any(old is other for other in faced)]
+    pairs += [(old, Side(msg("nothing"), Run())) for old in olds if not any(old is other for other in faced)]
     for old, new in pairs:
         if old and old.name == new.name:
             old.name, new.name = (

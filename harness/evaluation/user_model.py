@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.errors import CaseError
+from harness.messages import msg
 from harness.project import wording
 from harness.project.expectations import Grounding
 from harness.project.state import changed, holds
@@ -69,7 +70,7 @@ class UserModel:
             if "asks" not in outcomes_of(heard) and (turn.done or _has_no_more_to_say(turn.say, material)):
                 turn = _Written("", done=True)
             if _leaves(turn) and self._owes_an_answer(heard, so_far):
-                problem = "it leaves before its goal is reached, with no answer to the agent's question"
+                problem = msg("it leaves before its goal is reached, with no answer to the agent's question")
             else:
                 problem = _out_of_part(turn, heard, material, so_far.now)
             if not problem:
@@ -78,8 +79,13 @@ class UserModel:
             again = wording.USER_AGAIN.format(problem=problem)
             messages = [*messages, {"role": "assistant", "content": text or "…"}, {"role": "user", "content": again}]
         raise CaseError(
-            f"case {case.id}: the simulated user left its part: {problem}. It wrote {jsontext.brief(text, 160)}. "
-            "This is no fault of the agent. Add to what it knows, or name a stronger model under [user]."
+            msg(
+                "case {case}: the simulated user left its part: {problem}. It wrote {text}. This is no fault of "
+                "the agent. Add to what it knows, or name a stronger model under [user].",
+                case=case.id,
+                problem=problem,
+                text=jsontext.brief(text, 160),
+            )
         )
 
     def _owes_an_answer(self, heard: str, so_far: Trace) -> bool:
@@ -121,15 +127,15 @@ def _out_of_part(turn: _Written, heard: str, material: Settings, now: str | None
     own = " ".join(line["you"] for line in material["conversation"] if "you" in line)
     if not turn.say:
         if not turn.done:
-            return "it says nothing, and is not done"
+            return msg("it says nothing, and is not done")
         asked = set(terms(heard)) if "asks" in outcomes_of(heard) else set()
         untold = [name for name, fact in material["know"].items() if not contains(own, jsontext.as_text(fact))]
         wanted = [name for name in untold if (words := set(terms(name.replace("_", " ")))) and words <= asked]
-        return f"it leaves though it knows the {wanted[0]} that the agent asks for" if wanted else None
+        return msg("it leaves though it knows the {name} that the agent asks for", name=wanted[0]) if wanted else None
     # An agent may dictate the words with which to agree.
     echoes = len(turn.say) > 20 and fold(turn.say) in fold(heard) and not agrees(turn.say)
     if echoes or _AS_THE_AGENT.search(turn.say):
-        return "it speaks as the agent"
+        return msg("it speaks as the agent")
     known = [material["goal"], *(f"{name}: {jsontext.as_text(fact)}" for name, fact in material["know"].items())]
     trace = Trace(now=now)
     trace.add(System(text="\n".join([*known, *(text for line in material["conversation"] for text in line.values())])))
@@ -138,4 +144,4 @@ def _out_of_part(turn: _Written, heard: str, material: Settings, now: str | None
     found = detect(trace, {}, Grounding())[0]
     quotes = [f.quote or "" for f in found if f.kind == "unsupported_value"]
     invented = [quote for quote in quotes if sum(map(str.isdigit, quote)) > 1 or "@" in quote]
-    return f'it made up "{invented[0]}"' if invented else None
+    return msg('it made up "{text}"', text=invented[0]) if invented else None

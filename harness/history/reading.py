@@ -16,6 +16,7 @@ from harness.evaluation.options import Options
 from harness.evaluation.pool import in_forks, shares_of
 from harness.history.timeline import Point, Recording, Timeline
 from harness.importing import git
+from harness.messages import msg
 from harness.project.agents import Project
 from harness.project.resolved import ResolvedCase
 from harness.project.variants import Variant
@@ -66,10 +67,13 @@ def timeline_of(
 
 def _why_no_earlier(root: Path, first: git.Commit, name: str) -> str | None:
     if not first.parents and git.is_shallow(root):
-        return "This is a shallow clone, so earlier commits are missing. git fetch --unshallow gets them."
+        return msg("This is a shallow clone, so earlier commits are missing. git fetch --unshallow gets them.")
     if old := git.renamed_from(root, first.commit, f"agents/{name}/agent.toml"):
-        return (
-            f"{name} was moved from {Path(old).parent.as_posix()} at {first.commit[:7]}. Earlier commits are not read."
+        return msg(
+            "{agent} was moved from {path} at {commit}. Earlier commits are not read.",
+            agent=name,
+            path=Path(old).parent.as_posix(),
+            commit=first.commit[:7],
         )
     return None
 
@@ -106,7 +110,7 @@ class _Reader:
         self._todays_cases = {case.id: case for case in agent.cases}
         self._obtainer = Obtainer(Options("read"))
         self._sources: dict[str, str] = {}
-        self._loaded: tuple[Variant, dict[str, _Case]] | str = f"there is no agent {name}"
+        self._loaded: tuple[Variant, dict[str, _Case]] | str = msg("there is no agent {agent}", agent=name)
         self._scored = scored
         self._prompt = ""
         self._ids: dict[str, str] = {}
@@ -136,10 +140,15 @@ class _Reader:
         self._ids |= ids
         gaps = Counter(recording.gap for recording in point.cases.values() if recording.gap)
         if gaps:
-            point.gap = f"{gaps.total()} of {len(cases)} cases have no result: {gaps.most_common(1)[0][0]}"
-            point.gap = f"after a merge, {point.gap}" if commit.parents > 1 else point.gap
+            point.gap = msg(
+                "{n} of {total} cases have no result: {reason}",
+                n=gaps.total(),
+                total=len(cases),
+                reason=gaps.most_common(1)[0][0],
+            )
+            point.gap = msg("after a merge, {reason}", reason=point.gap) if commit.parents > 1 else point.gap
         elif not cases:
-            point.gap = "it has none of today's cases"
+            point.gap = msg("it has none of today's cases")
         return point
 
     def _copy(self, path: str, content: str | None) -> None:
@@ -153,13 +162,13 @@ class _Reader:
     def _load(self) -> tuple[Variant, dict[str, _Case]] | str:
         then = Project(self._folder)
         if self._name not in then.agent_names:
-            return f"there is no agent {self._name}"
+            return msg("there is no agent {agent}", agent=self._name)
         try:
             agent = then.agent(self._name)
             variant, cases = agent.variant(self._variant_name), {case.id: case for case in agent.cases}
             _ = variant.waivers
         except HarnessError as error:
-            return f"its files cannot be read: {without_root(error, then)}"
+            return msg("its files cannot be read: {error}", error=without_root(error, then))
         renamed, found = renamed_cases(cases, self._todays_cases), {}
         for was in cases.values():
             today = self._todays_cases.get(was.id) or renamed.get(was.id)
@@ -182,7 +191,7 @@ class _Reader:
             results = [evaluate(self._obtainer, trial, standard) for trial in case.trials]
             whole = [result for result in results if not result.incomplete]
             if was.stimulus != case.today.stimulus and not all(self._fits_today(case, result) for result in whole):
-                self._scored[key] = Recording(None, "the case had other input or mocks then")
+                self._scored[key] = Recording(None, msg("the case had other input or mocks then"))
             else:
                 self._scored[key] = Recording.of(results, content, variant.digest)
         return self._scored[key]

@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 from harness.errors import HarnessError, suggest
 from harness.files.reading import read_json, read_text, read_toml, refuse_conflict_markers, require_format, shown
+from harness.messages import msg
 from harness.project.case_files import CASE_SUFFIXES, is_case_file, load_case_file, looks_like_cases
 from harness.project.cases import Case
 from harness.project.config import RUNNER_RULES, AgentConfig, Guards, VariantSettings
@@ -62,9 +63,17 @@ class Agent:
         self._require_tools(real, self.config_path, "record_tools: ")
         for name, reference in real.items():
             if name in config.side_effects or (name in self.tools and self.tools[name].side_effect):
-                raise HarnessError(f"{where}: {name} has a side effect, so it must never run for real. Mock it.")
+                raise HarnessError(
+                    msg(
+                        "{where}: {tool} has a side effect, so it must never run for real. Mock it.",
+                        where=where,
+                        tool=name,
+                    )
+                )
             if ":" not in reference and not any(own.entry for own in (config, *config.variants.values())):
-                raise HarnessError(f'{where}: say where the real {name} is, as in "tools.py:{name}"')
+                raise HarnessError(
+                    msg('{where}: say where the real {tool} is, as in "tools.py:{tool}"', where=where, tool=name)
+                )
         saved = SavedMocks(self.folder) if real or (self.folder / SAVED_MOCKS).is_file() else None
         return Backdrop(self.folder, self._state(config.state), config.world, saved, real, config.user)
 
@@ -78,8 +87,14 @@ class Agent:
     def default(self) -> str:
         if self.config.default is None and len(self.variant_names) > 1 and len(self._prompts) != 1:
             raise HarnessError(
-                f"{shown(self.config_path)}: there are several variants ({', '.join(self.variant_names)}). "
-                f'Name one as in {self.name}@{self.variant_names[0]}, or set default = "{self.variant_names[0]}".'
+                msg(
+                    "{path}: there are several variants ({variants}). Name one as in {agent}@{first}, or set default "
+                    '= "{first}".',
+                    path=shown(self.config_path),
+                    variants=", ".join(self.variant_names),
+                    agent=self.name,
+                    first=self.variant_names[0],
+                )
             )
         return self.config.default or self.variant_names[0]
 
@@ -88,9 +103,23 @@ class Agent:
         name, model = self.split(name or self.default)
         where = shown(self.config_path)
         if name not in self.variant_names:
-            raise HarnessError(f'{where}: {self.name} has no variant "{name}".{suggest(name, self.variant_names)}')
+            raise HarnessError(
+                msg(
+                    '{path}: {agent} has no variant "{name}".{hint}',
+                    path=where,
+                    agent=self.name,
+                    name=name,
+                    hint=suggest(name, self.variant_names),
+                )
+            )
         if not re.fullmatch(r"\w[\w.+ -]*", name):
-            raise HarnessError(f'{where}: the variant name "{name}" names a folder, so keep to letters, digits and ._-')
+            raise HarnessError(
+                msg(
+                    '{path}: the variant name "{name}" names a folder, so keep to letters, digits and ._-',
+                    path=where,
+                    name=name,
+                )
+            )
         settings = self._settings(name)
         chosen = model or (settings.model.name if settings.model.name != self.config.model.name else None)
         model = "" if model == settings.model.name else model
@@ -108,7 +137,7 @@ class Agent:
             chosen_model=chosen,
         )
         if not settings.model.name and not settings.rules.own_code:
-            raise HarnessError(f'{where}: model: "name" is required')
+            raise HarnessError(msg('{path}: model: "name" is required', path=where))
         self._check_guards(variant)
         return variant
 
@@ -150,12 +179,18 @@ class Agent:
         if not wanted and not self._prompts:
             if settings.rules.own_code:
                 return ""
-            raise HarnessError(f"{shown(self.folder / 'prompts')}: no prompt found. Write one as v1.md.")
+            raise HarnessError(msg("{path}: no prompt found. Write one as v1.md.", path=shown(self.folder / "prompts")))
         path = self._prompts.get(wanted or "") or self._prompts.get(Path(wanted or "").stem)
         if path is None:
-            cause = f'no prompt "{wanted}"' if wanted else '"prompt" is required'
+            cause = msg('no prompt "{name}"', name=wanted) if wanted else msg('"prompt" is required')
             raise HarnessError(
-                f"{shown(self.config_path)}: variants.{name}: {cause}.{suggest(wanted or '', self._prompts)}"
+                msg(
+                    "{path}: variants.{name}: {cause}.{hint}",
+                    path=shown(self.config_path),
+                    name=name,
+                    cause=cause,
+                    hint=suggest(wanted or "", self._prompts),
+                )
             )
         text = read_text(path)
         refuse_conflict_markers(text, path)
@@ -168,7 +203,9 @@ class Agent:
         data = read_json(path)
         examples = data.get("examples") if isinstance(data, dict) else None
         if not isinstance(examples, list) or not all(isinstance(e, dict) and "text" in e for e in examples):
-            raise HarnessError(f"{shown(path)}: not a file of examples. Write one with `harness examples`.")
+            raise HarnessError(
+                msg("{path}: not a file of examples. Write one with `harness examples`.", path=shown(path))
+            )
         require_format(data, EXAMPLES_FORMAT, path)
         return examples
 
@@ -176,21 +213,39 @@ class Agent:
         guards, where = variant.settings.guards, shown(self.config_path)
         if variant.settings.rules.own_code and guards.model_fields_set:
             name = min(guards.model_fields_set)
-            raise HarnessError(f"{where}: guards.{name}: guards work in the built-in loop, not with entry or command")
+            raise HarnessError(
+                msg(
+                    "{path}: guards.{name}: guards work in the built-in loop, not with entry or command",
+                    path=where,
+                    name=name,
+                )
+            )
         fallback = guards.fallback or {}
         self._require_tools(guards.allow_tools or (), self.config_path, "guards.allow_tools: ")
         self._require_tools([*fallback, *fallback.values()], self.config_path, "guards.fallback: ")
         if fallback and guards.max_retries is None:
-            raise HarnessError(f"{where}: guards.fallback: set guards.max_retries too, to say when it takes over")
+            raise HarnessError(
+                msg("{path}: guards.fallback: set guards.max_retries too, to say when it takes over", path=where)
+            )
         for name in fallback.values():
             if guards.allow_tools is not None and name not in guards.allow_tools:
-                raise HarnessError(f'{where}: guards.fallback: "{name}" is not in guards.allow_tools')
+                raise HarnessError(
+                    msg('{path}: guards.fallback: "{name}" is not in guards.allow_tools', path=where, name=name)
+                )
 
     def _require_tools(self, names: Iterable[str], path: Path, place: str = "", row: "Row | None" = None) -> None:
         for name in names:
             if self._knows_tools and name not in self.tools and name != ANY_TOOL and name not in self.config.safe_tools:
                 where = row.place_of(name) if row else shown(path)
-                raise HarnessError(f'{where}: {place}unknown tool "{name}".{suggest(name, self.tools)}')
+                raise HarnessError(
+                    msg(
+                        '{where}: {place}unknown tool "{name}".{hint}',
+                        where=where,
+                        place=place,
+                        name=name,
+                        hint=suggest(name, self.tools),
+                    )
+                )
 
     def case_files(self) -> list[Path]:
         def below(folder: Path) -> Iterable[Path]:
@@ -212,7 +267,14 @@ class Agent:
         for path in self.case_files():
             for case in self.cases_in(path):
                 if first := found.get(case.id):
-                    raise HarnessError(f'{case.place}: duplicate id "{first.id}", first used in {first.place}')
+                    raise HarnessError(
+                        msg(
+                            '{place}: duplicate id "{case}", first used in {first}',
+                            place=case.place,
+                            case=first.id,
+                            first=first.place,
+                        )
+                    )
                 found[case.id] = case
         return list(found.values())
 
@@ -239,10 +301,14 @@ class Agent:
             for rule in (case.user and case.user.replies) or ()
             for name in (*(rule.confirms or ()), *(rule.withdraws or ()))
         ]
-        self._require_tools(named, path, f"case {case.id}: ", row)
+        self._require_tools(named, path, msg("case {case}: ", case=case.id), row)
         if case.user and case.user.goal and not self.config.user:
             raise HarnessError(
-                f"{shown(path)}: case {case.id}: its user has a goal, so agent.toml needs a [user] model"
+                msg(
+                    "{path}: case {case}: its user has a goal, so agent.toml needs a [user] model",
+                    path=shown(path),
+                    case=case.id,
+                )
             )
         now, expect = case.now or self.config.now, case.expect.over(self.config.expect)
         return ResolvedCase(case, path, shared, now, expect, self.backdrop, (state, self._state(case.state)), row=row)
@@ -265,7 +331,7 @@ class Project:
             project.load_env()
             return project
         raise HarnessError(
-            "no project here: no agents/*/agent.toml in this folder or above. `harness init` starts one."
+            msg("no project here: no agents/*/agent.toml in this folder or above. `harness init` starts one.")
         )
 
     def load_env(self) -> None:
@@ -277,7 +343,14 @@ class Project:
 
     def agent(self, name: str) -> Agent:
         if name not in self.agent_names:
-            raise HarnessError(f'no agent "{name}" in {shown(self.root / "agents")}.{suggest(name, self.agent_names)}')
+            raise HarnessError(
+                msg(
+                    'no agent "{name}" in {path}.{hint}',
+                    name=name,
+                    path=shown(self.root / "agents"),
+                    hint=suggest(name, self.agent_names),
+                )
+            )
         if name not in self._agents:
             self._agents[name] = Agent(self.root, name)
         return self._agents[name]
@@ -292,17 +365,23 @@ class Project:
                 if (why := self._why_unread(path, top)) and (
                     looks_like_cases(path) or path.suffix.lower() in (".xls", ".ods", ".xlsm")
                 ):
-                    found.append(f"{shown(path)} looks like cases, but is not read: {why}")
+                    found.append(
+                        msg("{path} looks like cases, but is not read: {reason}", path=shown(path), reason=why)
+                    )
         return found
 
     def _why_unread(self, path: Path, folders: tuple[str, ...]) -> str | None:
         if not folders:
-            return "it is not in an agent's folder, cases/AGENT/."
+            return msg("it is not in an agent's folder, cases/AGENT/.")
         if folders[0] not in self.agent_names:
-            return f'there is no agent "{folders[0]}".{suggest(folders[0], self.agent_names)}'
+            return msg('there is no agent "{name}".{hint}', name=folders[0], hint=suggest(folders[0], self.agent_names))
         if "cassettes" in folders or any(name.startswith(".") for name in (*folders, path.name)):
-            return "it is hidden, or in a folder named cassettes."
-        return None if path.suffix.lower() in CASE_SUFFIXES else f"its name must end in {', '.join(CASE_SUFFIXES)}."
+            return msg("it is hidden, or in a folder named cassettes.")
+        return (
+            None
+            if path.suffix.lower() in CASE_SUFFIXES
+            else msg("its name must end in {suffixes}.", suffixes=", ".join(CASE_SUFFIXES))
+        )
 
     def variant(self, label: str) -> Variant:
         agent, _, name = label.partition("@")
@@ -315,7 +394,14 @@ class Project:
         if not set(pattern).isdisjoint("*?["):
             known = self.agent(agent).variant_names
             if not (names := [found + plus + model for found in known if fnmatchcase(found, pattern)]):
-                raise HarnessError(f'no variant of {agent} matches "{pattern}". It has: {", ".join(known)}')
+                raise HarnessError(
+                    msg(
+                        'no variant of {agent} matches "{pattern}". It has: {variants}',
+                        agent=agent,
+                        pattern=pattern,
+                        variants=", ".join(known),
+                    )
+                )
         elif not models:
             return [label]
         names = [f"{self.agent(agent).split(found)[0]}+{model}" for found in names for model in models] or names
@@ -326,7 +412,9 @@ class Project:
         """Those that the given ones stand for, or with none every agent's default."""
         wanted = list(given) or [name for name in self.agent_names if not self.agent(name).config.only_when_named]
         if not wanted:
-            raise HarnessError(f"every agent here is only_when_named. Name one: {', '.join(self.agent_names)}")
+            raise HarnessError(
+                msg("every agent here is only_when_named. Name one: {agents}", agents=", ".join(self.agent_names))
+            )
         return [found for label in wanted for found in self.expanded(label, models)]
 
     def variants(self, labels: Iterable[str]) -> list[Variant]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, cast
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
+from harness.messages import joined, msg
 from harness.project.cases import Clock
 from harness.project.expectations import Expect, Grounding
 from harness.project.mocks import Mocks
@@ -120,11 +121,11 @@ class ScorerSettings(Strict):
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.use is None) == (self.rubric is None):
-            raise ValueError('a scorer takes either "use" or "rubric"')
+            raise ValueError(msg('a scorer takes either "use" or "rubric"'))
         if self.min is not None and self.max is not None:
-            raise ValueError('give "min" or "max", not both: the gate must know which way is better')
+            raise ValueError(msg('give "min" or "max", not both: the gate must know which way is better'))
         if self.rubric and not all(0 <= limit <= 1 for limit in (self.min, self.max) if limit is not None):
-            raise ValueError("a rubric is graded from 0 to 1, so its limit must be in that range")
+            raise ValueError(msg("a rubric is graded from 0 to 1, so its limit must be in that range"))
         return self
 
 
@@ -221,7 +222,7 @@ class VariantSettings(Strict):
     @model_validator(mode="after")
     def _one_way_in(self) -> Self:
         if len(given := [f'"{name}"' for name in RUNNER_RULES if getattr(self, name, None)]) > 1:
-            raise ValueError(f"give {' or '.join(given)}, not both")
+            raise ValueError(msg("give {keys}, not both", keys=joined(" or ", given)))
         return self
 
     @cached_property
@@ -265,7 +266,9 @@ class AgentConfig(VariantSettings):
     def _usable_scorers(self) -> Self:
         for name, scorer in self.scorers.items():
             if name in BUILT_IN_FIGURES:
-                raise ValueError(f"scorers.{name}: that name is taken by a built-in figure. Choose another")
+                raise ValueError(
+                    msg("scorers.{name}: that name is taken by a built-in figure. Choose another", name=name)
+                )
             if scorer.rubric and not self.judge:
-                raise ValueError(f"scorers.{name}: a rubric needs a [judge] to grade it")
+                raise ValueError(msg("scorers.{name}: a rubric needs a [judge] to grade it", name=name))
         return self

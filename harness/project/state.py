@@ -10,6 +10,7 @@ from pydantic import AfterValidator
 
 from harness.errors import HarnessError
 from harness.files.reading import read_json, shown
+from harness.messages import joined, msg
 from harness.project.matchers import is_operator, matches, may_be_absent, pairing
 from harness.text import jsontext
 from harness.trace import Change
@@ -22,24 +23,30 @@ MISSING: Any = object()
 def why_not_json(value: Any, place: str) -> str | None:
     if isinstance(value, dict):
         if odd := [key for key in value if not isinstance(key, str)]:
-            return f"{place} has the key {odd[0]!r}, which is not text"
+            return msg("{place} has the key {key}, which is not text", place=place, key=repr(odd[0]))
         return next(filter(None, (why_not_json(item, f"{place}.{key}") for key, item in value.items())), None)
     if isinstance(value, list | tuple):
         return next(filter(None, (why_not_json(item, f"{place}[{n}]") for n, item in enumerate(value))), None)
     if isinstance(value, float) and value - value != 0:
-        return f"{place} is {value}"
-    return None if isinstance(value, str | int | float | None) else f"{place} is a {type(value).__name__}"
+        return msg("{place} is {value}", place=place, value=value)
+    return (
+        None
+        if isinstance(value, str | int | float | None)
+        else msg("{word} is a {word2}", word=place, word2=type(value).__name__)
+    )
 
 
 def _only_json(value: State) -> State:
     if why := why_not_json(value, "state"):
-        raise ValueError(f"should be JSON, but {why}")
+        raise ValueError(msg("should be JSON, but {problem}", problem=why))
     return value
 
 
 def _state_or_file(value: Any) -> Any:
     if not isinstance(value, dict | str):
-        raise ValueError(f"should be an object, or the name of a JSON file, not {jsontext.brief(value, 40)}")
+        raise ValueError(
+            msg("should be an object, or the name of a JSON file, not {value}", value=jsontext.brief(value, 40))
+        )
     return _only_json(value) if isinstance(value, dict) else value
 
 
@@ -63,7 +70,11 @@ class StartingState:
             return self._written
         data = read_json(path := self._folder / self._written)
         if not isinstance(data, dict):
-            raise HarnessError(f"{shown(path)}: a state should be an object, not {jsontext.brief(data, 40)}")
+            raise HarnessError(
+                msg(
+                    "{path}: a state should be an object, not {value}", path=shown(path), value=jsontext.brief(data, 40)
+                )
+            )
         return data
 
     @cached_property
@@ -212,5 +223,5 @@ def net_changes(changes: list[Change]) -> list[Change]:
 
 
 def described(change: Change) -> str:
-    was, now = (jsontext.brief(change.get(side), 160) if side in change else "(none)" for side in ("was", "now"))
-    return f"{'.'.join(change['path'])}: {was} → {now}"
+    was, now = (jsontext.brief(change.get(side), 160) if side in change else msg("(none)") for side in ("was", "now"))
+    return joined(": ", [".".join(change["path"]), joined(" → ", [was, now])])

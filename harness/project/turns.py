@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from harness.errors import HarnessError
 from harness.files.reading import read_bytes, shown
+from harness.messages import msg
 from harness.project.expectations import Expect
 from harness.project.matchers import check_pattern
 from harness.project.validation import Filled, PositiveInt, Strict, Text, Texts
@@ -31,7 +32,7 @@ class Turn(Strict):
     @model_validator(mode="after")
     def _no_paths(self) -> Self:
         if self.expect and self.expect.either:
-            raise ValueError('"either" belongs in the case\'s own "expect"')
+            raise ValueError(msg('"either" belongs in the case\'s own "expect"'))
         return self
 
     def content(self) -> str | list[dict[str, Any]]:
@@ -45,7 +46,7 @@ def image_url(given: str, folder: Path) -> str:
         return given
     kind = mimetypes.guess_type(path := folder / given)[0] or ("image/webp" if path.suffix == ".webp" else "")
     if not kind.startswith("image/"):
-        raise HarnessError(f"{shown(path)}: not an image, going by its name")
+        raise HarnessError(msg("{path}: not an image, going by its name", path=shown(path)))
     return f"data:{kind};base64,{base64.b64encode(read_bytes(path)).decode()}"
 
 
@@ -59,7 +60,7 @@ class EarlierMessage(Strict):
 
 def _of_a_message(when: Any) -> Any:
     if not isinstance(when, dict | str) or (isinstance(when, dict) and not all(key[:1] == "$" for key in when)):
-        raise ValueError('should be text, or a matcher such as {"$regex": "..."}')
+        raise ValueError(msg('should be text, or a matcher such as {{"$regex": "..."}}'))
     if isinstance(when, dict):
         check_pattern({key: value for key, value in when.items() if key != "$asks"})
     return when
@@ -82,7 +83,7 @@ class UserScript(Strict):
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if (self.replies is None) == (self.goal is None) or (self.knows and not self.goal):
-            raise ValueError('a user takes either "replies", or a "goal" and what it "knows"')
+            raise ValueError(msg('a user takes either "replies", or a "goal" and what it "knows"'))
         return self
 
 

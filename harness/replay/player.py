@@ -5,16 +5,18 @@ from collections.abc import Iterator, Sequence
 from os.path import commonprefix
 from typing import Any
 
+from harness.messages import joined, msg
 from harness.replay.exchange import Exchange, Route, StaleError
 from harness.text import jsontext, patterns, secrets
 
 _ABSENT = object()
 _SHOWN_DIFFERENCES = 3
-_SEED_HINT = (
-    'Some frameworks draw a new seed for each call. Put mask = ["seed"] in agent.toml, or fix it, as with '
-    'generate_cfg={"seed": 0} in Qwen-Agent.'
+_ROLES = {"system": msg(" (system prompt)"), "tool": msg(" (tool result)")}
+_SEED_HINT = msg(
+    'Some frameworks draw a new seed for each call. Put mask = ["seed"] in agent.toml, or fix it, as '
+    'with generate_cfg={{"seed": 0}} in Qwen-Agent.'
 )
-CACHE_HINT = (
+CACHE_HINT = msg(
     "If its framework caches replies on disk, switch that off: cache=False in DSPy's LM, cache_seed=None in AutoGen."
 )
 
@@ -48,7 +50,14 @@ class Player:
     def require_all_played(self) -> None:
         if self._unplayed:
             made = self._total - len(self._unplayed)
-            raise StaleError(f"the agent made {made} model calls, and the recording has {self._total}. {CACHE_HINT}")
+            raise StaleError(
+                msg(
+                    "the agent made {n} model calls, and the recording has {n2}. {hint}",
+                    n=made,
+                    n2=self._total,
+                    hint=CACHE_HINT,
+                )
+            )
 
     def _wanted(self, request: dict[str, Any], path: str | None) -> Any:
         """A request as it is matched. A mask that is the name of one of its fields hides that field."""
@@ -60,13 +69,17 @@ class Player:
     def _explain(self, api: str, wanted: Any) -> str:
         number = self._total - len(self._unplayed) + 1
         if not self._unplayed:
-            return f"the agent made model call {number}, and the recording has only {self._total}"
+            return msg("the agent made model call {n}, and the recording has only {n2}", n=number, n2=self._total)
         candidates = [list(_differences(recorded, wanted, "")) for recorded, _ in self._unplayed[:8]]
-        nearest = min(candidates, key=len) or [f"the API: was {self._unplayed[0][1].api}, now {api}"]
-        more = [f"and {len(nearest) - _SHOWN_DIFFERENCES} more"] if len(nearest) > _SHOWN_DIFFERENCES else []
-        lines = [f"model call {number} differs from the recording:", *nearest[:_SHOWN_DIFFERENCES], *more]
+        nearest = min(candidates, key=len) or [
+            msg("the API: was {old}, now {new}", old=self._unplayed[0][1].api, new=api)
+        ]
+        lines = [msg(":"), *nearest[:_SHOWN_DIFFERENCES]]
+        lines += [msg("and {n} more", n=more)] if (more := len(nearest[_SHOWN_DIFFERENCES:])) else []
         lines += [_SEED_HINT] if any(line.startswith(("seed:", "parameters.seed:")) for line in nearest) else []
-        return secrets.without_keys("\n  ".join(lines))
+        # The first part stands alone, so that it stays a message where only one line is shown.
+        parts = [msg("model call {n} differs from the recording", n=number), joined("\n  ", lines)]
+        return secrets.without_keys(joined("", parts))
 
 
 def _without(request: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
@@ -101,20 +114,22 @@ def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
-            yield from _differences(old.get(key, _ABSENT), new.get(key, _ABSENT), f"{path}.{key}" if path else key)
+            yield from _differences(
+                old.get(key, _ABSENT), new.get(key, _ABSENT), joined(".", [path, key]) if path else key
+            )
     elif isinstance(old, list) and isinstance(new, list):
         for index in range(max(len(old), len(new))):
             was, now = (items[index] if index < len(items) else _ABSENT for items in (old, new))
-            yield from _differences(was, now, f"{path}[{index}]{_name_of(now)}")
+            yield from _differences(was, now, joined("", [path, f"[{index}]", _name_of(now)]))
     else:
-        yield f"{path}: {describe_change(old, new)}"
+        yield joined(": ", [path, describe_change(old, new)])
 
 
 def _name_of(item: Any) -> str:
     if not isinstance(item, dict):
         return ""
     name = item.get("role") or (item["function"] if isinstance(item.get("function"), dict) else item).get("name")
-    return f" ({ {'system': 'system prompt', 'tool': 'tool result'}.get(name, name) })" if isinstance(name, str) else ""
+    return (_ROLES.get(name) or f" ({name})") if isinstance(name, str) else ""
 
 
 def describe_change(old: Any, new: Any) -> str:
@@ -122,5 +137,5 @@ def describe_change(old: Any, new: Any) -> str:
         old, new = secrets.scrubbed([old, new])
         start = max(0, len(commonprefix([old, new])) - 30)
         old, new = (("…" if start else "") + text[start:] for text in (old, new))
-    was, now = ("absent" if value is _ABSENT else jsontext.brief(value, 140) for value in (old, new))
-    return f"was {was}, now {now}"
+    was, now = (msg("absent") if value is _ABSENT else jsontext.brief(value, 140) for value in (old, new))
+    return msg("was {old}, now {new}", old=was, new=now)

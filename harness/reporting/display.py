@@ -20,7 +20,6 @@ _COUNTS: dict[str, Callable[[int], Msg]] = {
     "file": lambda n: plural("{n:,} file", "{n:,} files", n),
     "group": lambda n: plural("{n:,} group", "{n:,} groups", n),
     "model call": lambda n: plural("{n:,} model call", "{n:,} model calls", n),
-    "more finding": lambda n: plural("{n:,} more finding", "{n:,} more findings", n),
     "recording": lambda n: plural("{n:,} recording", "{n:,} recordings", n),
     "step": lambda n: plural("{n:,} step", "{n:,} steps", n),
     "tool call": lambda n: plural("{n:,} tool call", "{n:,} tool calls", n),
@@ -30,7 +29,8 @@ _COUNTS: dict[str, Callable[[int], Msg]] = {
 _SILENT_GUARDS = ("max_history_messages", "max_tokens_total", "top_tools")
 _STATUSES = (msg("passed"), msg("failed"), msg("unchecked"), msg("stale"), msg("error"))
 _SCORES = (msg("success"), msg("tool_calls"), msg("steps"), msg("grounded"), msg("cost"))
-_TERMS: dict[str, Msg] = {word: word for word in (*_STATUSES, *_SCORES)}
+_VERDICTS = (msg("pass"), msg("regressed"), msg("undecided"), msg("incomplete"))
+_TERMS: dict[str, Msg] = {word: word for word in (*_STATUSES, *_SCORES, *_VERDICTS)}
 
 
 def inert(text: str) -> str:
@@ -102,13 +102,24 @@ def grade_interval(bounds: Sequence[float] | None, *, signed: bool = False) -> s
 
 
 def counted(count: int, noun: str) -> str:
-    """Only a noun in `_COUNTS` is translated."""
-    return _COUNTS[noun](count) if noun in _COUNTS else f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return _COUNTS[noun](count)
 
 
 def term(word: str) -> str:
-    """A result's status or a score's key, as a message. The key of a user's own score stays as it is."""
+    """A status, a verdict or a score's key, as a message. The key of a user's own score stays as it is."""
     return _TERMS.get(word, word)
+
+
+def trial_name(case: str, trial: int) -> str:
+    return msg("{case} (trial {n})", case=case, n=trial) if trial else case
+
+
+def at_step(text: str, step: int | None) -> str:
+    return joined(", ", [text, msg("step {n}", n=step)]) if step else text
+
+
+def bracketed(text: str, aside: str) -> str:
+    return msg("{text} ({aside})", text=text, aside=aside) if aside else text
 
 
 def guard_words(act: GuardAct) -> str:

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from harness.messages import translated
+
 LANGUAGES = ("auto", "en", "zh")
 _chinese = False
 
@@ -26,15 +28,9 @@ def speaking(language: str) -> Iterator[None]:
 
 def said(text: str) -> str:
     """One of our own messages, in the command's language."""
-    return _in_chinese(text) if _chinese else text
+    return str(translated(text, "zh")) if _chinese else text
 
 
 def in_both(text: str) -> tuple[str, str]:
     """In English and in Chinese, for a page that holds both."""
-    return text, _in_chinese(text)
-
-
-def _in_chinese(text: str) -> str:
-    from harness.reporting.chinese import in_chinese
-
-    return in_chinese(text)
+    return text, translated(text, "zh")

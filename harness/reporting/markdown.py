@@ -11,7 +11,7 @@ from harness.comparing.pairing import Pair
 from harness.messages import msg
 from harness.reporting import rows
 from harness.reporting.blocking import blocking_cases, culprit, what_it_did
-from harness.reporting.display import inert, one_line
+from harness.reporting.display import at_step, inert, one_line, term
 from harness.reporting.language import said
 from harness.results.result import Result
 from harness.text.secrets import without_keys
@@ -38,19 +38,20 @@ def ours(message: str, limit: int = 240) -> str:
 
 def to_markdown(result: GateResult) -> str:
     mark = "🟡" if result.verdict == "pass" and (result.unconfirmed or result.risks) else _MARKS[result.verdict]
-    lines = [f"## {mark} {said(f'Agent gate: {rows.headline(result)}')}", ""]
+    title = msg("Agent gate: {verdict}", verdict=rows.headline(result))
+    lines = [f"## {mark} {said(title)}", ""]
     size = 0
     for line in (line for decision in result.decisions for line in _section(decision)):
         size += len(line.encode()) + 1
         if size > MAX_BYTES:
-            lines += ["", said("Cut short. The HTML report has the rest.")]
+            lines += ["", said(msg("Cut short. The HTML report has the rest."))]
             break
         lines.append(line)
     return "\n".join(lines) + "\n"
 
 
 def _more(count: int) -> str:
-    return said(f" and {count - _LISTED} more") if count > _LISTED else ""
+    return " " + said(msg("and {n} more", n=count - _LISTED)) if count > _LISTED else ""
 
 
 def _names(cases: list[str]) -> str:
@@ -60,22 +61,22 @@ def _names(cases: list[str]) -> str:
 def _section(decision: Decision) -> Iterator[str]:
     comparison = decision.comparison
     headline = said(rows.headline(decision))
-    yield f"### {ours(comparison.a_name)} → {text(comparison.b_name)}: {headline}\n"
+    yield f"### {ours(comparison.a_name)} → {ours(comparison.b_name)}: {headline}\n"
     yield from (f"⚠️ {ours(line, 600)}\n" for line in rows.risk_lines(decision)[:_LISTED])
     yield f"{said(rows.change_counts(comparison))}.\n"
     for reason in decision.reasons:
-        yield f"- **{said(reason.verdict)}**: {ours(reason.message, 500)}" + (
+        yield f"- **{said(term(reason.verdict))}**: {ours(reason.message, 500)}" + (
             f" ({_names(reason.cases)})" if reason.cases else ""
         )
     for settle in decision.settling_commands:
-        yield f"\n{said('To settle it:')}\n\n    {one_line(settle, 2000)}"
+        yield f"\n{said(msg('To settle it:'))}\n\n    {one_line(settle, 2000)}"
     pairs, blocking, notes = {p.case: p for p in comparison.pairs}, blocking_cases(decision), rows.case_notes(decision)
     steps = {
         case: found
         for case, reason in blocking.items()
         if case in pairs and (found := culprit(pairs[case], reason.kind))
     }
-    yield from _cases("Blocks the merge", [(pairs[case], *found) for case, found in steps.items()], notes)
+    yield from _cases(msg("Blocks the merge"), [(pairs[case], *found) for case, found in steps.items()], notes)
     yield from _with_cases(msg("Checks that were lost"), rows.lost_checks(decision.losses))
     yield from _with_cases(msg("Not checked"), comparison.unchecked)
     yield from _edits(comparison)
@@ -88,13 +89,13 @@ def _section(decision: Decision) -> Iterator[str]:
         yield from _cases(title, [(pair, *found) for pair, found in others if found], notes)
     for change in ("fixed", "case_changed", "unpaired", "removed", "added"):
         if cases := comparison.cases(change):
-            yield f"\n**{said(rows.CHANGE_TITLES[change].capitalize())}**: {_names(cases)}"
+            yield f"\n**{said(rows.CHANGE_TITLES[change])}**: {_names(cases)}"
     for waiver in decision.waivers[:_LISTED]:
-        yield f"\n**{said('Waived')}** {text(waiver.name)}: {text(waiver.reason)}"
+        yield f"\n**{said(msg('Waived'))}** {text(waiver.name)}: {text(waiver.reason)}"
     for warning in comparison.warnings[:_LISTED]:
-        yield f"\n> {said('Note:')} {ours(warning, 400)}"
+        yield f"\n> {said(msg('Note:'))} {ours(warning, 400)}"
     if len(comparison.warnings) > _LISTED:
-        yield "\n> " + said(f"And {len(comparison.warnings) - _LISTED} more notes.")
+        yield "\n> " + said(msg("And {n} more notes.", n=len(comparison.warnings) - _LISTED))
     yield f"\n{said(decision.sensitivity)}\n"
 
 
@@ -110,9 +111,9 @@ def _cases(title: str, found: list[tuple[Pair, Result, RootCause]], notes: dict[
     if found:
         yield f"\n**{said(title)}**\n"
     for pair, result, cause in found[:_LISTED]:
-        step = said(f", step {cause.step}") if cause.step else ""
+        name = said(at_step(f"**{text(pair.case, 80)}**{rows.trial_counts(pair)}", cause.step))
         note = f" ({said(notes[pair.case])})" if pair.case in notes else ""
-        yield f"- **{text(pair.case, 80)}**{rows.trial_counts(pair)}{step}: {ours(cause.message)}{note}"
+        yield f"- {name}: {ours(cause.message)}{note}"
         if (deed := what_it_did(result, cause)) and deed[2:-1][:60] not in cause.message:
             yield f"  - {text(deed)}"
     if len(found) > _LISTED:
@@ -130,9 +131,9 @@ def _edits(comparison: Comparison) -> Iterator[str]:
     )
     changes = variant_changes(comparison.a_variant, comparison.b_variant)
     if lines or changes:
-        yield f"\n**{said('What was edited')}**\n"
+        yield f"\n**{said(msg('What was edited'))}**\n"
     if lines:
         shown = "\n".join(lines)[:_EDIT_CHARS]
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", shown))])
         yield f"{fence}diff\n{shown}\n{fence}"
-    yield from (f"- {text(change)}" for change in changes[:_LISTED])
+    yield from (f"- {ours(change)}" for change in changes[:_LISTED])

@@ -5,32 +5,60 @@ from collections.abc import Callable, Iterable, Sequence
 
 from harness.comparing.comparison import Comparison
 from harness.comparing.decision import Decision, GateResult
-from harness.comparing.figures import Figures, SideRate
+from harness.comparing.figures import Figures, ScoreChange, SideRate
 from harness.comparing.losses import Loss
-from harness.comparing.pairing import CHANGES, Pair
+from harness.comparing.pairing import Pair
 from harness.messages import deferred, joined, msg, plural
-from harness.reporting.display import counted, grade, grade_interval, interval, money, number, percent, points
+from harness.reporting.display import (
+    bracketed,
+    counted,
+    grade,
+    grade_interval,
+    interval,
+    money,
+    number,
+    percent,
+    points,
+    term,
+)
 from harness.results.findings import HARMS, Finding
 from harness.results.result import Result
 from harness.scoring.registry import score_labels
 
-CHANGE_TITLES: dict[str, str] = {change: change.replace("_", " ") for change in CHANGES}
+CHANGE_TITLES = {
+    "fixed": msg("Fixed"),
+    "case_changed": msg("Case changed"),
+    "unpaired": msg("Unpaired"),
+    "removed": msg("Removed"),
+    "added": msg("Added"),
+}
+_CHANGE_COUNTS = {
+    "fixed": deferred("{n} fixed"),
+    "broke": deferred("{n} broke"),
+    "changed": deferred("{n} changed"),
+    "same": deferred("{n} same"),
+    "unpaired": deferred("{n} unpaired"),
+    "case_changed": deferred("{n} case changed"),
+    "removed": deferred("{n} removed"),
+    "added": deferred("{n} added"),
+}
+TAG_HEAD = [msg("Tag"), msg("Cases"), "A", "B", msg("Fixed"), msg("Broke")]
 _UNSEEN = {
     "dropped": deferred("No longer asked for: {check}"),
     "loosened": deferred("By the old expectations: {check}"),
     "unchecked": deferred("No longer checked: {check}"),
 }
 _FIGURES: list[tuple[str, Callable[[Figures], list[float | None]], Callable[[float | None], str]]] = [
-    ("Steps, mean", lambda side: [side["steps_mean"]], number),
-    ("Steps, P50 / P99", lambda side: [side["steps_p50"], side["steps_p99"]], number),
-    ("Malformed replies", lambda side: [side["malformed_rate"]], percent),
-    ("Tokens a case, in / out", lambda side: [side["input_tokens_mean"], side["output_tokens_mean"]], number),
-    ("Cost, total", lambda side: [side["cost_usd"]], money),
-    ("Cost per success", lambda side: [side["cost_per_success_usd"]], money),
-    ("Judge's cost", lambda side: [side["judge_cost_usd"]], money),
-    ("Simulated user's cost", lambda side: [side["user_cost_usd"]], money),
+    (msg("Steps, mean"), lambda side: [side["steps_mean"]], number),
+    (msg("Steps, P50 / P99"), lambda side: [side["steps_p50"], side["steps_p99"]], number),
+    (msg("Malformed replies"), lambda side: [side["malformed_rate"]], percent),
+    (msg("Tokens a case, in / out"), lambda side: [side["input_tokens_mean"], side["output_tokens_mean"]], number),
+    (msg("Cost, total"), lambda side: [side["cost_usd"]], money),
+    (msg("Cost per success"), lambda side: [side["cost_per_success_usd"]], money),
+    (msg("Judge's cost"), lambda side: [side["judge_cost_usd"]], money),
+    (msg("Simulated user's cost"), lambda side: [side["user_cost_usd"]], money),
     (
-        "Latency, P50 / P99",
+        msg("Latency, P50 / P99"),
         lambda side: [side["latency_p50_s"], side["latency_p99_s"]],
         lambda seconds: number(seconds and round(seconds, 2), " s"),
     ),
@@ -38,39 +66,40 @@ _FIGURES: list[tuple[str, Callable[[Figures], list[float | None]], Callable[[flo
 
 
 def score_title(name: str) -> str:
-    return "Pass rate" if name == "pass_rate" else score_labels().get(name, name)
+    return msg("Pass rate") if name == "pass_rate" else score_labels().get(name, name)
 
 
 def _rate(side: SideRate, enforced: bool) -> str:
-    return (
-        percent(side["rate"]) + (f" ({interval(side['interval'])})" if side["interval"] else "") + " guarded" * enforced
-    )
+    return _guarded(bracketed(percent(side["rate"]), interval(side["interval"])), enforced)
+
+
+def _guarded(rate: str, enforced: bool) -> str:
+    return msg("{rate} guarded", rate=rate) if enforced else rate
+
+
+def _difference(score: ScoreChange) -> str:
+    return bracketed(points(score["difference"]), interval(score["interval"], signed=True))
 
 
 def score_rows(comparison: Comparison) -> list[list[str]]:
-    rows = [["", comparison.a_name, comparison.b_name, "Difference (95%)"]]
+    rows = [["", comparison.a_name, comparison.b_name, msg("Difference (95%)")]]
     for name, score in comparison.scores.items():
-        difference = points(score["difference"]) + (
-            f" ({interval(score['interval'], signed=True)})" if score["interval"] else ""
-        )
-        rows.append(
-            [
-                score_title(name),
-                _rate(score["a"], "a" in score["enforced"]),
-                _rate(score["b"], "b" in score["enforced"]),
-                difference,
-            ]
-        )
+        rates = (_rate(score["a"], "a" in score["enforced"]), _rate(score["b"], "b" in score["enforced"]))
+        rows.append([score_title(name), *rates, _difference(score)])
     for name, value in comparison.values.items():
         sides = [_with_interval(side["mean"], side["interval"]) for side in (value["a"], value["b"])]
-        rows.append([f"{name}, mean", *sides, _with_interval(value["difference"], value["interval"], signed=True)])
+        rows.append(
+            [
+                msg("{name}, mean", name=name),
+                *sides,
+                _with_interval(value["difference"], value["interval"], signed=True),
+            ]
+        )
     return rows
 
 
 def _with_interval(figure: float | None, bounds: Sequence[float] | None, *, signed: bool = False) -> str:
-    return grade(figure and round(figure, 6), signed=signed) + (
-        f" ({grade_interval(bounds, signed=signed)})" if bounds else ""
-    )
+    return bracketed(grade(figure and round(figure, 6), signed=signed), grade_interval(bounds, signed=signed))
 
 
 def figure_rows(sides: Sequence[Figures]) -> list[list[str]]:
@@ -80,9 +109,9 @@ def figure_rows(sides: Sequence[Figures]) -> list[list[str]]:
     rows += [[f"pass^{k}", *(f"{side['pass_hat_k'][str(k)]:.3f}" for side in sides)] for k in range(2, most + 1)]
     for title, pick, show in _FIGURES:
         if any(pick(side)[0] is not None for side in sides):
-            rows.append([title, *(" / ".join(map(show, pick(side))) for side in sides)])
+            rows.append([title, *(joined(" / ", map(show, pick(side))) for side in sides)])
     if any(side["guard_acts"] for side in sides):
-        rows.append(["Times a guard acted", *(str(sum(side["guard_acts"].values())) for side in sides)])
+        rows.append([msg("Times a guard acted"), *(str(sum(side["guard_acts"].values())) for side in sides)])
     return rows
 
 
@@ -93,27 +122,23 @@ def variant_rows(comparisons: Sequence[Comparison]) -> list[list[str]]:
     for name, score in first.scores.items():
         later = [comparison.scores[name] for comparison in comparisons]
         sides = [(score["a"], "a" in score["enforced"]), *((other["b"], "b" in other["enforced"]) for other in later)]
-        rows.append(
-            [
-                score_title(name),
-                *(percent(side["rate"]) + " guarded" * enforced for side, enforced in sides),
-            ]
-        )
+        rows.append([score_title(name), *(_guarded(percent(side["rate"]), enforced) for side, enforced in sides)])
     for name, value in first.values.items():
         means = [value["a"], *(other.values[name]["b"] if name in other.values else None for other in comparisons)]
         rows.append(
-            [f"{name}, mean", *(_with_interval(side["mean"], side["interval"]) if side else "–" for side in means)]
+            [
+                msg("{name}, mean", name=name),
+                *(_with_interval(side["mean"], side["interval"]) if side else "–" for side in means),
+            ]
         )
     passing = [comparison.scores["pass_rate"] for comparison in comparisons]
+    rows.append([msg("Pass rate difference (95%)"), "", *map(_difference, passing)])
     rows.append(
         [
-            "Pass rate difference (95%)",
+            msg("Fixed / broke"),
             "",
-            *(f"{points(s['difference'])} ({interval(s['interval'], signed=True)})" for s in passing),
+            *(f"{len(comparison.fixed)} / {len(comparison.broke)}" for comparison in comparisons),
         ]
-    )
-    rows.append(
-        ["Fixed / broke", "", *(f"{len(comparison.fixed)} / {len(comparison.broke)}" for comparison in comparisons)]
     )
     return rows + figure_rows([first.figures[0], *(comparison.figures[1] for comparison in comparisons)])
 
@@ -126,24 +151,36 @@ def tag_rows(comparison: Comparison) -> list[list[str]]:
 
 
 def change_counts(comparison: Comparison) -> str:
-    counts = {change: len(comparison.cases(change)) for change in ("fixed", "broke", "changed", "same", *CHANGES)}
-    return ", ".join(
-        f"{n} {CHANGE_TITLES[change]}" for change, n in counts.items() if n or change in ("fixed", "broke")
+    counts = {change: len(comparison.cases(change)) for change in _CHANGE_COUNTS}
+    return joined(
+        ", ", (_CHANGE_COUNTS[change](n=n) for change, n in counts.items() if n or change in ("fixed", "broke"))
     )
 
 
 def preference_lines(comparison: Comparison) -> list[str]:
     if not (found := comparison.preference):
         return []
-    lines = [
-        f"The judge prefers A in {found.count('a')}, B in {found.count('b')} and neither in {found.count('neither')}. "
-        f"In {found.count('by_order')} more, it went by the order. "
-        f"p = {found.p_value:.2g}; cost {money(found.cost_usd)}."
+    lines: list[str] = [
+        msg(
+            "The judge prefers A in {a}, B in {b} and neither in {ties}. In {n} more, it went by the order. p "
+            "= {p:.2g}; cost {cost}.",
+            a=found.count("a"),
+            b=found.count("b"),
+            ties=found.count("neither"),
+            n=found.count("by_order"),
+            p=found.p_value,
+            cost=money(found.cost_usd),
+        )
     ] * bool(found.choices)
     if found.unasked:
         case, why = next(iter(found.unasked.items()))
         lines.append(
-            f"The judge has no preference on {len(found.unasked)} of the cases. --record missing asks it. {case}: {why}"
+            msg(
+                "The judge has no preference on {n} of the cases. --record missing asks it. {case}: {reason}",
+                n=len(found.unasked),
+                case=case,
+                reason=why,
+            )
         )
     return lines
 
@@ -154,7 +191,7 @@ def headline(decided: Decision | GateResult) -> str:
     caveats += [counted(len(decided.unconfirmed), "unconfirmed break")] if decided.unconfirmed else []
     if decided.verdict == "pass" and caveats:
         return msg("pass, with {caveats}", caveats=joined(", ", caveats))
-    return decided.verdict
+    return term(decided.verdict)
 
 
 def failing_groups(comparison: Comparison) -> dict[str, list[Pair]]:
@@ -163,11 +200,11 @@ def failing_groups(comparison: Comparison) -> dict[str, list[Pair]]:
     worsened = [pair for pair in comparison.worsened if pair.compared and pair.failing]
     worsened.sort(key=lambda pair: not any(loss.harms for loss in comparison.losses[pair.case]))
     return {
-        "Broke": [pair for pair in broke if not pair.only_lacks_a_fixture],
-        "Broke only for a missing fixture": [pair for pair in broke if pair.only_lacks_a_fixture],
-        "Failed already, and now worse": worsened,
+        msg("Broke"): [pair for pair in broke if not pair.only_lacks_a_fixture],
+        msg("Broke only for a missing fixture"): [pair for pair in broke if pair.only_lacks_a_fixture],
+        msg("Failed already, and now worse"): worsened,
         **{
-            f"{CHANGE_TITLES[change].capitalize()}, and failing": [
+            msg("{title}, and failing", title=CHANGE_TITLES[change]): [
                 pair for pair in comparison.pairs if pair.change == change and pair.failing
             ]
             for change in ("case_changed", "unpaired", "added")

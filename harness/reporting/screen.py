@@ -5,7 +5,6 @@ import sys
 from collections.abc import Sequence
 from typing import TextIO
 
-from harness.messages import Msg
 from harness.reporting.display import inert, one_line, width
 from harness.reporting.language import said
 from harness.text import secrets
@@ -35,15 +34,9 @@ class Screen:
         escaped = (char if char == inert(char) else f"\\u{ord(char):04x}" for char in secrets.without_keys(text))
         print("".join(escaped), file=self._stream)
 
-    def table(self, rows: Sequence[Sequence[str]], left: int = 1, *, ours: bool = True) -> None:
-        """The first row is the heading. The first `left` columns hold text, and the others figures.
-
-        Unless the rows are `ours`, only the heading and cells that are messages are translated.
-        """
-        cells = [
-            [one_line(said(cell) if ours or row is rows[0] or isinstance(cell, Msg) else cell) for cell in row]
-            for row in rows
-        ]
+    def table(self, rows: Sequence[Sequence[str]], left: int = 1) -> None:
+        """The first row is the heading. The first `left` columns hold text, and the others figures."""
+        cells = [[one_line(said(cell)) for cell in row] for row in rows]
         widths = [max(width(row[column]) for row in cells) for column in range(len(cells[0]))]
         for number, row in enumerate(cells):
             gaps = [" " * (size - width(cell)) for cell, size in zip(row, widths, strict=True)]

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from harness.comparing.comparison import Comparison
 from harness.comparing.decision import Decision, GateResult
 from harness.comparing.pairing import Pair
-from harness.messages import msg
+from harness.messages import joined, msg
 from harness.reporting import rows
-from harness.reporting.display import brief_message, counted, one_line, some
+from harness.reporting.display import bracketed, brief_message, counted, one_line, some, term
 from harness.reporting.experiments import against_one, contenders, grid_rows
 from harness.reporting.language import said
 from harness.reporting.screen import Screen
@@ -20,7 +20,7 @@ def show_comparisons(screen: Screen, comparisons: Sequence[Comparison]) -> None:
     if against_one(comparisons):
         if grid := grid_rows(contenders(comparisons)):
             screen.table(grid)
-            screen.line("★ No other passes as many cases for less.", "dim", 2)
+            screen.line(msg("★ No other passes as many cases for less."), "dim", 2)
         else:
             screen.table(rows.variant_rows(comparisons))
         for comparison in comparisons:
@@ -34,14 +34,16 @@ def show_comparisons(screen: Screen, comparisons: Sequence[Comparison]) -> None:
             screen.table([*rows.score_rows(comparison), *([*row, ""] for row in rows.figure_rows(comparison.figures))])
             screen.line()
         if tags := rows.tag_rows(comparison):
-            screen.table([["Tag", "Cases", "A", "B", "Fixed", "Broke"], *tags], ours=False)
+            screen.table([rows.TAG_HEAD, *tags])
             screen.line()
         show_stress(screen, [(comparison.a_name, comparison.a.results), (comparison.b_name, comparison.b.results)])
         _show_cases(screen, comparison)
 
 
 def _show_heading(screen: Screen, comparison: Comparison) -> None:
-    screen.line(f"{comparison.a_name} → {comparison.b_name}: {rows.change_counts(comparison)}", "bold")
+    screen.line(
+        joined(": ", [joined(" → ", [comparison.a_name, comparison.b_name]), rows.change_counts(comparison)]), "bold"
+    )
 
 
 def _show_cases(screen: Screen, comparison: Comparison, decision: Decision | None = None) -> None:
@@ -51,11 +53,13 @@ def _show_cases(screen: Screen, comparison: Comparison, decision: Decision | Non
     for change in ("fixed", "case_changed", "added", "removed"):
         if cases := comparison.cases(change):
             listed = some([one_line(case) for case in cases], len(cases) if change == "fixed" else 30)
-            screen.line(f"{rows.CHANGE_TITLES[change].capitalize()}: {listed}", "green" if change == "fixed" else "", 2)
+            screen.line(joined(": ", [rows.CHANGE_TITLES[change], listed]), "green" if change == "fixed" else "", 2)
     for pair in [
         pair for pair in comparison.pairs if pair.change == "unpaired" and not any(r.incomplete for r in pair.b)
     ][:MAX_LISTED]:
-        screen.line(f"Unpaired: {one_line(pair.case)}: {brief_message(pair.why_unpaired())}", "yellow", 2)
+        screen.line(
+            joined(": ", [msg("Unpaired"), one_line(pair.case), brief_message(pair.why_unpaired())]), "yellow", 2
+        )
     losses = decision.losses if decision else [loss for found in comparison.losses.values() for loss in found]
     _show_with_cases(screen, rows.lost_checks(losses))
     _show_with_cases(screen, {msg("Not checked: {what}", what=what): c for what, c in comparison.unchecked.items()})
@@ -76,15 +80,16 @@ def _show_with_cases(screen: Screen, lines: Mapping[str, list[str]]) -> None:
 
 def _show_broken(screen: Screen, title: str, pairs: list[Pair], notes: Mapping[str, str]) -> None:
     if pairs:
-        screen.line(f"{title}:", "red", 2)
+        screen.line(msg("{title}:", title=title), "red", 2)
     for pair in pairs[:MAX_LISTED]:
         note = f" [{said(notes[pair.case])}]" if pair.case in notes else ""
-        screen.line(
-            f"✗ {one_line(pair.case)}{rows.trial_counts(pair)}{said(' (critical)') * pair.critical}{note}", "red", 4
-        )
+        name = bracketed(one_line(pair.case) + rows.trial_counts(pair), msg("critical") if pair.critical else "")
+        screen.line(f"✗ {said(name)}{note}", "red", 4)
         show_findings(screen, rows.why_it_fails(pair), 8, limit=2)
     if len(pairs) > MAX_LISTED:
-        screen.line(f"and {some([one_line(pair.case) for pair in pairs[MAX_LISTED:]], len(pairs))}", indent=4)
+        screen.line(
+            msg("and {names}", names=some([one_line(pair.case) for pair in pairs[MAX_LISTED:]], len(pairs))), indent=4
+        )
 
 
 def show_gate(screen: Screen, result: GateResult) -> None:
@@ -94,7 +99,7 @@ def show_gate(screen: Screen, result: GateResult) -> None:
     for note in result.notes:
         screen.line(note, "dim")
     headline = rows.headline(result)
-    screen.line(f"Verdict: {headline}", _VERDICT_STYLES.get(headline, "yellow"))
+    screen.line(msg("Verdict: {verdict}", verdict=headline), _VERDICT_STYLES.get(headline, "yellow"))
 
 
 def _show_decision(screen: Screen, decision: Decision) -> None:
@@ -106,21 +111,22 @@ def _show_decision(screen: Screen, decision: Decision) -> None:
         screen.table(rows.score_rows(comparison))
     _show_cases(screen, comparison, decision)
     for waiver in decision.waivers:
-        screen.line(f"Waived ({waiver.kind}): {one_line(waiver.name)}: {one_line(waiver.reason)}", indent=2)
-    for reason in decision.reasons:
-        cases = (
-            f" [{said(counted(len(reason.cases), 'case'))}: {some([one_line(c) for c in reason.cases])}]"
-            if reason.cases
-            else ""
-        )
         screen.line(
-            f"{said(reason.verdict)}: {brief_message(reason.message, 500)}{cases}",
-            _VERDICT_STYLES.get(reason.verdict, "yellow"),
-            2,
+            msg(
+                "Waived ({kind}): {name}: {reason}",
+                kind=waiver.kind,
+                name=one_line(waiver.name),
+                reason=one_line(waiver.reason),
+            ),
+            indent=2,
         )
+    for reason in decision.reasons:
+        cases = joined(": ", [counted(len(reason.cases), "case"), some(list(map(one_line, reason.cases)))])
+        why = brief_message(reason.message, 500) + (f" [{said(cases)}]" if reason.cases else "")
+        screen.line(joined(": ", [term(reason.verdict), why]), _VERDICT_STYLES.get(reason.verdict, "yellow"), 2)
     for settle in decision.settling_commands:
-        screen.line(f"To settle it: {settle}", "cyan", 2)
+        screen.line(msg("To settle it: {command}", command=settle), "cyan", 2)
     if decision.verdict == "pass" and decision.unconfirmed:
-        screen.line("So few breaks could be chance. --confirm repeats them to find out.", "yellow", 2)
+        screen.line(msg("So few breaks could be chance. --confirm repeats them to find out."), "yellow", 2)
     if decision.verdict == "pass" and decision.sensitivity:
         screen.line(decision.sensitivity, "dim", 2)

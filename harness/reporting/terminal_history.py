@@ -27,7 +27,7 @@ def show_history(screen: Screen, timeline: Timeline) -> None:
         for place, point in enumerate(points)
     ]
     head = [msg("Commit"), msg("Date"), msg("Subject"), *(each.title for each in series), msg("Fixed / broke")]
-    screen.table([head, *rows], 3, ours=False)
+    screen.table([head, *rows], 3)
     for point in points:
         name = point.commit.commit[:7]
         if point.gap:

@@ -119,6 +119,7 @@ class Result:
     def messages(self) -> list[str]:
         """All that it says in our words."""
         said = [self.reason, *self.unchecked, *(f.message for f in self.findings), *self._hows()]
+        said += [outcome.why for outcome in self.outcomes]
         return [text for text in said if text]
 
     def _hows(self) -> list[str]:

@@ -12,6 +12,7 @@ from harness.results.migration import upgraded_head, upgraded_result
 from harness.results.outcomes import Outcome
 from harness.results.result import STATUSES, Result
 from harness.results.run import RUN_FORMAT, Run
+from harness.stored_english import recognised
 from harness.trace import Trace, build
 
 _NUMERIC_METRICS = ("steps", "tool_calls", "precision", "recall", "_tokens", "cost_usd", "latency_s")
@@ -32,7 +33,8 @@ def run_from(data: Any, path: Path | str) -> Run:
     old, place = data.get("format", 1) == 1, "messages"
     try:
         data = upgraded_head(data) if old else data
-        ids = {item["text"]: said for item in data.get("messages") or () if (said := from_data(item)) == item["text"]}
+        read = ((item["text"], from_data(item, recognised)) for item in data.get("messages") or ())
+        ids = {text: message for text, message in read if message == text}
         notes, warnings = ([ids.get(text, text) for text in data.get(key) or ()] for key in ("notes", "warnings"))
         run = Run([], data.get("variants") or {}, data.get("cases") or {}, notes, data.get("shard"), warnings)
         for index, item in enumerate(data["results"]):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from harness.errors import HarnessError
+from harness.messages import msg
 from harness.results.run import Run
 
 
@@ -12,19 +13,29 @@ def merge_shards(runs: list[tuple[str, Run]]) -> Run:
     first_name, first = runs[0]
     for name, run in runs:
         if not run.shard or not first.shard:
-            raise HarnessError(f"{name}: not a shard. `harness run --shard i/n --out FILE` writes one.")
+            raise HarnessError(msg("{path}: not a shard. `harness run --shard i/n --out FILE` writes one.", path=name))
         if (run.shard["of"], run.shard["suite"]) != (first.shard["of"], first.shard["suite"]):
             raise HarnessError(
-                f"{name} and {first_name} are shards of different runs: the count, cases or variants differ"
+                msg(
+                    "{path} and {first} are shards of different runs: the count, cases or variants differ",
+                    path=name,
+                    first=first_name,
+                )
             )
         if run.shard["index"] in parts:
             raise HarnessError(
-                f"shard {run.shard['index']}/{run.shard['of']} is given twice: {parts[run.shard['index']]} and {name}"
+                msg(
+                    "shard {index}/{of} is given twice: {first} and {path}",
+                    index=run.shard["index"],
+                    of=run.shard["of"],
+                    first=parts[run.shard["index"]],
+                    path=name,
+                )
             )
         parts[run.shard["index"]] = name
     assert first.shard
     if missing := [f"{index}/{first.shard['of']}" for index in range(1, first.shard["of"] + 1) if index not in parts]:
-        raise HarnessError(f"missing shard {', '.join(missing)}")
+        raise HarnessError(msg("missing shard {shards}", shards=", ".join(missing)))
     return join([(run.shard["places"], run) for _, run in runs if run.shard])
 
 

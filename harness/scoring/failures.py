@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from harness.messages import msg, rewritten
 from harness.text import jsontext, lazy, shapes
 from harness.trace import ToolResult
 
@@ -61,8 +62,8 @@ def failure_of(result: ToolResult) -> str | None:
     value = _opened(result.value)
     why = _error_in(value)
     if result.fault or why:
-        return f"failed ({' '.join((why or result.text).split())[:80]})"
-    return "came back empty" if _is_empty(value) and not (result.attachments or result.hidden) else None
+        return msg("failed ({text})", text=rewritten(why or result.text, lambda text: " ".join(text.split())[:80]))
+    return msg("came back empty") if _is_empty(value) and not (result.attachments or result.hidden) else None
 
 
 def is_error(result: ToolResult) -> bool:
@@ -87,7 +88,7 @@ def _error_in(value: Any) -> str | None:
     if isinstance(value, str):
         text = value.strip()
         if is_cut_short(text):
-            return "broken JSON"
+            return msg("broken JSON")
         if _ERROR_TEXT.match(text) or (len(text) < 90 and _SHORT_ERROR.search(text)):
             return text
     if not isinstance(value, dict) or len(value) > 12:

@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import replace
 
 from harness.errors import CaseError
+from harness.messages import msg
 from harness.project.resolved import ResolvedCase
 from harness.project.turns import Turn
 from harness.results.records import Settings
@@ -33,7 +34,7 @@ class Simulated(Reacting):
         elif self._recorded and self._recorded[0].asked == asked:
             call = replace(self._recorded.popleft())
         else:
-            raise UnrecordedTurnError("the simulated user's goal, facts or model, or what it is told, has changed")
+            raise UnrecordedTurnError(msg("the simulated user's goal, facts or model, or what it is told, has changed"))
         so_far.add(call)
         return None if call.say is None else Turn(say=call.say, confirms=call.confirms)
 

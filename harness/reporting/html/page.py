@@ -101,6 +101,7 @@ def _render(views: list[View], language: str, several: Sequence[Comparison] = ()
         ["align.js", "trace.js", "report.js"],
         language,
         views=views,
+        tag_head=rows.TAG_HEAD,
         variant_table=several and rows.variant_rows(several),
         grid=found and grid_rows(found),
         plot=success_against_cost(found),

@@ -101,7 +101,7 @@ function drawBlock(events, others, side, showSide) {
   if (!events) return el("div.block.absent", el("div.meta", mark, t("no_step")));
   const drawn = events.map((event) => [
     drawEvent(event, others ?? [], mark),
-    (event.changes ?? []).map((change) => el("div.change", "Δ ", change)),
+    (event.changes ?? []).map((change) => el("div.change", "Δ ", say(change))),
     (event.findings ?? []).map(([severity, kind, message]) =>
       el(`div.finding.${severity}`, el("b", severity === "error" ? "✕ " : "⚠ ", t(`kind:${kind}`), " "), say(message)),
     ),
@@ -135,7 +135,7 @@ function drawSummary(name, trials, chosen, side, showSide, choose) {
       Object.entries(trial.values).map(([key, value]) => el("span.badge", `${key} ${value}`)),
     ),
     trial.notes.map((note) => el("p.note", say(note))),
-    trial.state.length > 0 && foldable("div.change", [el("b", t("end_state")), trial.state.map((change) => `\n${change}`)]),
+    trial.state.length > 0 && foldable("div.change", [el("b", t("end_state")), trial.state.map((change) => ["\n", say(change)])]),
     trial.context.length > 0 && foldable("div.small", [t("context"), trial.context.map((snippet) => ["\n", marked(snippet)])]),
   );
 }

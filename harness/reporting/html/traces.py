@@ -87,7 +87,7 @@ class TrialView:
             "context": [_snippet(text, mark) for text, mark in cited],
             "blocks": [[self._event(event) for event in block.in_reading_order()] for block in blocks],
             "shapes": list(map(self._shape, blocks)),
-            "state": list(map(described, net_changes(result.trace.changes()))),
+            "state": [worded(described(change)) for change in net_changes(result.trace.changes())],
         }
         return view | {"unseen": " ".join(dict.fromkeys(self._unseen))}
 
@@ -136,7 +136,7 @@ class TrialView:
             view["text"] = self._clipped(pieces(_shown(event)[0], self._marks.get(event.id, [])))
             view["hidden"] = isinstance(event, ToolResult) and event.hidden
             view["failed"] = isinstance(event, ToolResult) and bool(failure_of(event))
-        view["changes"] = list(map(described, getattr(event, "changes", None) or ()))
+        view["changes"] = [worded(described(change)) for change in getattr(event, "changes", None) or ()]
         view["root"] = self._cause is not None and self._cause.event == event.id
         view["target"] = getattr(event, "target", None)
         view["ends"] = isinstance(event, UserCall) and event.say is None

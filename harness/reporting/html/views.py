@@ -16,7 +16,7 @@ from harness.comparing.pairing import CHANGES, Pair
 from harness.comparing.preference import Preference
 from harness.comparing.reasons import Reason
 from harness.comparing.values import mean_of, value_of
-from harness.messages import msg
+from harness.messages import deferred, msg
 from harness.reporting import rows
 from harness.reporting.blocking import blocking_cases, culprit
 from harness.reporting.display import money, one_line
@@ -42,7 +42,7 @@ class Bin(TypedDict):
 
 @dataclass
 class View:
-    """`names` and `sides` have one item for a run, and two for a comparison. `headline` is in both languages."""
+    """`names` and `sides` have one item for a run, and two for a comparison."""
 
     names: list[str]
     sides: list[Run]
@@ -50,7 +50,7 @@ class View:
     scores: Mapping[str, Mapping[str, object]]
     figures: list[list[str]]
     triage: Triage
-    headline: tuple[str, str]
+    headline: str
     tone: str
     diff: list[tuple[str, str]]
     changes: list[str] = field(default_factory=list)
@@ -244,34 +244,24 @@ def _tone_of(decision: Decision) -> str:
     return "doubtful" if decision.unconfirmed else "risky" if decision.risks else "pass"
 
 
-def _comparison_headline(comparison: Comparison, *, decided: bool) -> tuple[tuple[str, str], str]:
+def _comparison_headline(comparison: Comparison, *, decided: bool) -> tuple[str, str]:
     """Under a gate's verdict, it leaves the word on chance to the gate."""
-    fixed, broke, count, name = (
-        len(comparison.fixed),
-        len(comparison.broke),
-        len(comparison.compared),
-        comparison.b_name,
-    )
+    fixed, broke, count = len(comparison.fixed), len(comparison.broke), len(comparison.compared)
     low, high = comparison.scores["pass_rate"]["interval"] or (-1, 1)
     left_out = len(comparison.cases("unpaired"))
-    if left_out or not count:
-        tail, tone = (
-            (f"{left_out or 'The'} cases could not be compared.", f"{left_out or '这些'}个用例无法比较。"),
-            "incomplete",
-        )
-    elif decided:
-        tail, tone = ("", ""), "neutral"
-    elif high < 0:
-        tail, tone = ("It is worse, beyond chance.", "明显变差，并非偶然。"), "regressed"
-    elif low > 0:
-        tail, tone = ("It is better, beyond chance.", "明显变好，并非偶然。"), "pass"
-    else:
-        tail, tone = (
-            ("Chance alone could explain that.", "这一差异可能只是偶然。") if fixed != broke else ("", ""),
-            "neutral",
-        )
-    english = f"{name} fixed {fixed} and broke {broke} of {count:,} cases. {tail[0]}"
-    return (english, f"在 {count} 个用例中，{name} 修复了 {fixed} 个，弄坏了 {broke} 个。{tail[1]}"), tone
+    tail, tone = "", "neutral"
+    if left_out:
+        tail, tone = msg("{n} cases could not be compared.", n=left_out), "incomplete"
+    elif not count:
+        tail, tone = msg("The cases could not be compared."), "incomplete"
+    elif not decided and high < 0:
+        tail, tone = msg("It is worse, beyond chance."), "regressed"
+    elif not decided and low > 0:
+        tail, tone = msg("It is better, beyond chance."), "pass"
+    elif not decided and fixed != broke:
+        tail = msg("Chance alone could explain that.")
+    line = deferred("{name} fixed {fixed} and broke {broke} of {n:,} cases. {chance}")
+    return line(name=comparison.b_name, fixed=fixed, broke=broke, n=count, chance=tail), tone
 
 
 def run_view(run: Run, label: str) -> View:
@@ -292,10 +282,7 @@ def run_view(run: Run, label: str) -> View:
         {name or "pass_rate": {"b": rate_of(cases, name), "enforced": ["b"] * (name in enforced)} for name in names},
         rows.figure_rows([figures(cases)]),
         triage(run),
-        (
-            f"{label} passes {passed:,} of {len(pairs):,} cases.",
-            f"{label} 通过了 {len(pairs)} 个用例中的 {passed} 个。",
-        ),
+        msg("{label} passes {passed:,} of {n:,} cases.", label=label, passed=passed, n=len(pairs)),
         {0: "pass", 1: "regressed"}.get(run.exit_code, "incomplete"),
         [("=", run.variants.get(label, {}).get("prompt") or "")],
         warnings=run.warnings,

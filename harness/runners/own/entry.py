@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from harness.errors import HarnessError
 from harness.files.reading import shown
 from harness.files.writing import safe_name
+from harness.messages import msg
 from harness.project.code import source_file
 from harness.project.variants import Variant
 from harness.providers.registry import PROVIDERS
@@ -163,4 +164,6 @@ def _interpreter(variant: Variant) -> str:
     paths = [path / inner for path in places for inner in ("", "bin/python", "Scripts/python.exe")]
     if found := next(filter(None, map(shutil.which, [*map(str, paths), given])), None):
         return found
-    raise HarnessError(f'{shown(variant.folder / "agent.toml")}: python: no interpreter at "{given}"')
+    raise HarnessError(
+        msg('{path}: python: no interpreter at "{python}"', path=shown(variant.folder / "agent.toml"), python=given)
+    )
