@@ -10,16 +10,19 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
-from helpers import REPOSITORY
+from helpers import REPOSITORY, conversation, read, write
 
+import harness
 from harness.messages import HOLE, catalogue, from_data, joined, msg, plural, to_data, translated
 from harness.reporting.html.labels import LABELS
 from harness.reporting.language import in_both
 from harness.results.findings import FindingKind
+from harness.results.outcomes import Outcome
 from harness.stored_english import recognised
 from harness.text import secrets
 
 SCRIPT = runpy.run_path(str(REPOSITORY / "scripts/catalogue.py"))
+OLD_RUN = REPOSITORY / "tests/fixtures/format-1/run.json"
 THREE_WORDS = re.compile(r"[A-Za-z]+ [A-Za-z]+ [A-Za-z]+")
 
 
@@ -84,18 +87,70 @@ def test_stored_english_is_recognised(english, chinese):
 
 
 def test_the_findings_of_an_old_run_file_are_recognised():
-    run = json.loads((REPOSITORY / "tests/fixtures/format-1/run.json").read_text(encoding="utf-8"))
+    run = json.loads(OLD_RUN.read_text(encoding="utf-8"))
     found = [finding["message"] for result in run["results"] for finding in result.get("findings", ())]
     assert found
     assert [text for text in found if translated(recognised(text), "zh") == text] == []
 
 
+def test_a_released_run_file_shows_in_both_languages(cli):
+    harness.load_run(OLD_RUN).save("again.json")
+    for path in (OLD_RUN, "again.json"):
+        assert "get_weather 返回为空，回答却声称" in cli("triage", path, "--lang", "zh").text
+        assert "get_weather came back empty, yet the answer states" in cli("triage", path).text
+
+
+def test_a_saved_run_shows_as_it_did_before_it_was_saved(cli):
+    copy_example("travel")
+    cli("run", "travel@v1", "--out", "run.json")
+    for language, words in (("en", "expected the answer"), ("zh", "回答应包含")):
+        stored = cli("show", "run.json", "--lang", language).text
+        assert words in stored
+        assert stored == cli("show", "travel@v1", "--lang", language).text
+
+
+def test_every_place_in_a_run_file_keeps_its_message(project):
+    run = harness.run(record="all")
+    run.warnings = [msg("Warning: {problem}", problem=recognised("it is empty"))]
+    result = run.results[0]
+    result.reason, result.unchecked = msg("there is no recording"), [msg("there was nothing to check")]
+    result.outcomes.append(Outcome("a", "success", "unchecked", why=msg("it found nothing to check")))
+    run.save("run.json")
+    loaded = harness.load_run("run.json")
+    result = loaded.results[0]
+    texts = [*loaded.warnings, result.reason, *result.unchecked, result.outcomes[-1].why]
+    chinese = ["警告：内容为空", "没有录制", "没有可检查的内容", "没有找到可检查的内容"]
+    assert [translated(text, "zh") for text in texts] == chinese
+    assert translated(loaded.notes[0], "zh").startswith("实际调用了")
+
+
+@pytest.mark.parametrize("file_format", [1, 2])
+def test_a_stored_message_gives_away_no_key_or_personal_data(cli, monkeypatch, file_format):
+    monkeypatch.setenv("SOME_API_KEY", key := "hunter2-hunter2")
+    messages = conversation("Hi.", [], f"Call 13812345678 with {key}.")
+    log = write("log.json", [{"id": "a", "messages": messages, "expect": {"answer": {"contains": "Paris"}}}])
+    harness.score(log).save("run.json")
+    assert key not in Path("run.json").read_text(encoding="utf-8")
+    if file_format == 1:
+        write("run.json", read("run.json") | {"format": 1, "messages": []})
+    cli("report", "run.json", "--html", "page.html", "--redact")
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert "回答应包含" in page and "13812345678" not in page
+
+
+def test_why_a_recording_is_stale_is_in_chinese(project, cli):
+    harness.run(record="all").save("old.json")
+    project.prompt("v1", "Be brief.")
+    assert "messages[0]（系统提示词）.content：原为" in cli("run", "--lang", "zh", "--out", "new.json").text
+    assert "第 1 次模型调用与录制不同" in cli("gate", "old.json", "new.json", "--lang", "zh").text
+
+
 def test_a_message_survives_json():
     inner = joined("; ", [plural("{n:,} case", "{n:,} cases", 1200), recognised("it is empty"), "it is empty"])
     message = msg("unchecked: {reason}", reason=inner)
-    read = from_data(json.loads(json.dumps(to_data(message))), recognised)
-    assert read == message
-    assert translated(read, "zh") == "未检查：1,200 个用例；内容为空；it is empty"
+    loaded = from_data(json.loads(json.dumps(to_data(message))), recognised)
+    assert loaded == message
+    assert translated(loaded, "zh") == "未检查：1,200 个用例；内容为空；it is empty"
 
 
 def doubling(levels):
@@ -133,14 +188,16 @@ def test_english_does_not_load_babel():
 import sys
 from harness.cli import main
 from harness.messages import from_data, msg, to_data
+from harness.results.outcomes import Outcome
 from harness.stored_english import recognised
 
 main(["run", "travel@v1", "--lang", "en", "--out", "run.json"])
 main(["triage", "run.json", "--lang", "en"])
+main(["triage", sys.argv[1], "--lang", "en"])
 from_data(to_data(msg("unchecked: {reason}", reason=recognised("it is empty"))), recognised)
 print("babel" in sys.modules)
 """
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, encoding="utf-8", check=True)
+    done = subprocess.run([sys.executable, "-c", code, OLD_RUN], capture_output=True, encoding="utf-8", check=True)
     assert done.stdout.splitlines()[-1] == "False"
 
 
@@ -152,6 +209,8 @@ print("babel" in sys.modules)
         ('[{"id": "a"}]', '"input" is required', '缺少 "input"'),
         ('[{"id": "a", "input": "b", "tag": []}]', 'unknown key "tag". Did you', '未知的键 "tag"。是不是想写 "tags"？'),
         ('[{"id": "a", "input": "b", "mocks": 3}]', "should be an object, not 3", "应为对象，而不是 3"),
+        ('[{"id": "a", "input": "b", "mocks": {"x": []}}]', 'case a: unknown tool "x"', '用例 a：未知的工具 "x"'),
+        ('[{"id": "a", "input": "b", "user": {}}]', "a user takes either", "user 要么给出"),
     ],
 )
 def test_errors_about_bad_input_follow_the_language(cli, monkeypatch, text, english, chinese):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from harness.comparing.comparison import Comparison
 from harness.comparing.decision import Decision, GateResult
-from harness.comparing.figures import Figures, ScoreChange, SideRate
+from harness.comparing.figures import Figures, SideRate
 from harness.comparing.losses import Loss
 from harness.comparing.pairing import Pair
 from harness.messages import deferred, joined, msg, plural
@@ -77,15 +77,12 @@ def _guarded(rate: str, enforced: bool) -> str:
     return msg("{rate} guarded", rate=rate) if enforced else rate
 
 
-def _difference(score: ScoreChange) -> str:
-    return bracketed(points(score["difference"]), interval(score["interval"], signed=True))
-
-
 def score_rows(comparison: Comparison) -> list[list[str]]:
     rows = [["", comparison.a_name, comparison.b_name, msg("Difference (95%)")]]
     for name, score in comparison.scores.items():
         rates = (_rate(score["a"], "a" in score["enforced"]), _rate(score["b"], "b" in score["enforced"]))
-        rows.append([score_title(name), *rates, _difference(score)])
+        difference = bracketed(points(score["difference"]), interval(score["interval"], signed=True))
+        rows.append([score_title(name), *rates, difference])
     for name, value in comparison.values.items():
         sides = [_with_interval(side["mean"], side["interval"]) for side in (value["a"], value["b"])]
         rows.append(
@@ -132,7 +129,11 @@ def variant_rows(comparisons: Sequence[Comparison]) -> list[list[str]]:
             ]
         )
     passing = [comparison.scores["pass_rate"] for comparison in comparisons]
-    rows.append([msg("Pass rate difference (95%)"), "", *map(_difference, passing)])
+    moves = (
+        msg("{text} ({aside})", text=points(s["difference"]), aside=interval(s["interval"], signed=True))
+        for s in passing
+    )
+    rows.append([msg("Pass rate difference (95%)"), "", *moves])
     rows.append(
         [
             msg("Fixed / broke"),
