@@ -80,8 +80,8 @@ class Conversation:
         self._limit = self._time_left = variant.config.timeout_s
         user, number, closed = user_of(case), 0, False
         constant = {
-            "prompt": fill(variant.prompt, endpoint.offered, case.written.input[0].say, now),
-            "tools": [tool.definition() for tool in endpoint.offered],
+            "prompt": fill(variant.prompt, endpoint.tools.offered, case.written.input[0].say, now),
+            "tools": [tool.definition() for tool in endpoint.tools.offered],
             "model": variant.settings.model.name,
             "params": variant.settings.params | (case.written.params or {}),
         }

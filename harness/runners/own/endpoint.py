@@ -6,27 +6,24 @@ from fnmatch import fnmatch
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from harness.environments.real import RunItYourself
-from harness.environments.toolbox import Toolbox, is_answered
-from harness.environments.world import functions_of
+from harness.environments.toolbox import is_answered
 from harness.errors import CaseError
 from harness.messages import msg
-from harness.project.mocks import ANY_TOOL
-from harness.project.tools import Tool, offered_tools
+from harness.project.tools import offered_tools
 from harness.project.turns import Turn
 from harness.providers.registry import PROVIDERS, SHAPE_ERRORS, tools_in
 from harness.providers.shapes import Said
 from harness.replay.exchange import Exchange, IncompleteError, Model, Route
 from harness.replay.recorder import Response
 from harness.replay.side_calls import SideCalls
-from harness.runners.own import addressing, mcp_tools
-from harness.runners.own.ordering import InRecordedOrder
+from harness.runners.own import addressing
 from harness.runners.own.real_tools import Swaps, account_for_results, bypassed, refusal
+from harness.runners.own.tool_desk import ToolDesk
 from harness.runners.prompts import transcript
 from harness.runners.trial import Trial
-from harness.runners.worker.link import FIXED_ADDRESS_HEADER, RUN_IT_YOURSELF
+from harness.runners.worker.link import FIXED_ADDRESS_HEADER
 from harness.text import jsontext
-from harness.trace import Arguments, StateReport, ToolResult, Trace
+from harness.trace import StateReport, Trace
 from harness.tracing.tracer import Tracer
 
 
@@ -39,16 +36,8 @@ class TrialEndpoint:
         variant, case = self._variant, self._case = trial.variant, trial.case
         self._model, self._side_calls, self._swaps, self._on_end = model, side_calls, swaps, on_end
         swaps.safe.update(variant.config.safe_tools)
-        backdrop = case.backdrop
-        named = {**case.shared.rules, **case.written.mocks, **functions_of(backdrop), **backdrop.real_tools}
-        mocked = sorted({*named, *(backdrop.saved.rules if backdrop.saved else ())} - {ANY_TOOL})
-        self.offered = list(variant.tools.values()) or [Tool(name=name) for name in mocked]
-        self._known = dict(variant.tools)
-        self._toolbox = Toolbox(variant, case, self._known, closed=bool(variant.tools) and not swaps.guarded)
-        self._in_order = InRecordedOrder(self._toolbox, case.stage.past)
         self._unsent = {"history": bool(case.history), "images": False}
         self.tracer = Tracer({name: tool.parameters for name, tool in variant.tools.items()}, now)
-        self.tracer.named_tools = {*mocked, *(name for part in case.parts for name in part.tools_named())}
         self.tracer.background = transcript(case.history) if case.history else None
         self.exchanges: list[Exchange] = []
         self.failure: Exception | None = None
@@ -56,6 +45,7 @@ class TrialEndpoint:
         self.waiting_for_provider = self._steps_this_turn = 0
         self._listed: list[Any] = []
         self._lock = threading.RLock()
+        self.tools = ToolDesk(trial, self.tracer, swaps, self._lock)
 
     def user(self, turn: Turn) -> None:
         with self._lock:
@@ -74,7 +64,7 @@ class TrialEndpoint:
             )
         with self._lock:
             self.tracer.admit_turn()
-            self.tracer.trace.add(StateReport(changes=self._toolbox.state.become(state)))
+            self.tracer.trace.add(StateReport(changes=self.tools.toolbox.state.become(state)))
 
     def require_all_passed_on(self) -> None:
         """Or the case would pass without testing what it was written for."""
@@ -102,7 +92,7 @@ class TrialEndpoint:
     def finished_trace(self) -> Trace:
         if self.failure:
             raise self.failure
-        account_for_results(self.tracer.trace, self._case, self._swaps, self._known)
+        account_for_results(self.tracer.trace, self._case, self._swaps, self.tools.known)
         return self.tracer.trace
 
     def handle(self, method: str, path: str, body: bytes, headers: Mapping[str, str]) -> Response:
@@ -113,9 +103,7 @@ class TrialEndpoint:
 
     def _route(self, method: str, path: str, body: bytes, headers: Mapping[str, str]) -> Response:
         name = unquote(path.partition("?")[0])
-        if name in ("/mcp", "/swapped", "/real", "/importing", "/outside", "/state", "/kept") or name.startswith(
-            "/tools/"
-        ):
+        if name in ("/real", "/importing", "/outside", "/state") or self.tools.serves(name):
             return self._serve_ourselves(name, body) if method == "POST" else Response.error(405, "only POST is served")
         if name == "/fixed":
             url = headers[FIXED_ADDRESS_HEADER]
@@ -145,22 +133,12 @@ class TrialEndpoint:
             body = jsontext.loads(data or b"{}")
         except ValueError as error:
             return Response.error(400, f"the request is not JSON: {error}")
-        if path == "/mcp":
-            reply = mcp_tools.answer(body, self.offered, self._call_tool)
-            return Response(b"", 202) if reply is None else Response.json(reply)
-        if not isinstance(body, dict):
+        if not (isinstance(body, dict) or path == "/mcp"):
             return Response.error(400, "the request must be a JSON object")
-        if path.startswith("/tools/"):
-            try:
-                return Response.json(self._call_tool(path.removeprefix("/tools/"), body).value)
-            except RunItYourself as order:
-                return Response.json(order.arguments, RUN_IT_YOURSELF)
-        if path == "/kept":
-            return Response.json(self._call_tool(body["name"], body["args"], body["outcome"]).value)
+        if self.tools.serves(path):
+            return self.tools.serve(path, body)
         with self._lock:
-            if path == "/swapped":
-                self._note_swaps(body)
-            elif path == "/state":
+            if path == "/state":
                 self.report_state(body["state"])
             elif path == "/real":
                 self._allow_real(body["name"])
@@ -176,27 +154,12 @@ class TrialEndpoint:
                 )
         return Response.json({})
 
-    def _note_swaps(self, news: dict[str, Any]) -> None:
-        swaps = self._swaps
-        swaps.guarded, swaps.mcp, self._toolbox.closed = True, swaps.mcp or "mcp" in news, False
-        swaps.swapped.update(news["names"])
-        swaps.safe.update(news.get("safe", ()))
-        swaps.caveats |= news.get("caveats", {})
-
     def _allow_real(self, tool: str) -> None:
         """A real tool is about to run, called from code that the model wrote."""
         if tool not in self._swaps.safe:
             if self._swaps.guarded or is_answered(self._case, tool):
                 raise refusal(tool) if self._swaps.guarded else bypassed(tool)
         self.tracer.ran_unseen(tool)
-
-    def _call_tool(self, name: str, args: Arguments, real: list[Any] | None = None) -> ToolResult:
-        """`real` is what the real tool returned and its error, if the agent's process was told to run it."""
-        with self._lock:
-            result = self._toolbox.keep(name, args, *real) if real else self._in_order.call(name, args)
-            result.caveat = self._swaps.caveats.get(name)
-            self.tracer.mocked(name, args, result)
-            return result
 
     def _waiting(self, change: int) -> None:
         with self._lock:
@@ -243,7 +206,7 @@ class TrialEndpoint:
             if (listed := tools_in(api, request)) != self._listed:
                 self._listed = listed
                 for name, tool in offered_tools(listed).items():
-                    self.tracer.signatures.setdefault(name, self._known.setdefault(name, tool).parameters)
+                    self.tracer.signatures.setdefault(name, self.tools.known.setdefault(name, tool).parameters)
             parsed = self.tracer.exchange(said, exchange.reply, exchange.step(len(self.exchanges)))
             self.exchanges.append(exchange)
         # A native call whose arguments we cannot read may still be run by the agent's framework.
