@@ -39,7 +39,7 @@ def blame(
     save: str | None = None,
 ) -> tuple[Blame, Variant]:
     """Also returns the new side. `save` is only checked here, before anything is spent."""
-    with _sides(sources, base, replace(request, options=Options(reuse=True))) as (old, new):
+    with _sides(sources, base, replace(request, options=Options())) as (old, new):
         (comparison,) = comparisons_of([(old, new)])
     assert old.variant and new.variant and new.agent
     for run in (comparison.b,) if base else (comparison.a, comparison.b):

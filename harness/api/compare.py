@@ -51,9 +51,7 @@ def compare(
     scorers: Mapping[str, ScoreFunction] | None = None,
 ) -> Comparison:
     """Compare two variants, run files or runs, each of one variant. No provider is called."""
-    first, *more = compare_all(
-        [a, b], Request(root, Selection(cases, tags), options=Options(scorers=scorers, reuse=True))
-    )
+    first, *more = compare_all([a, b], Request(root, Selection(cases, tags), options=Options(scorers=scorers)))
     if more:
         raise HarnessError(msg("compare() takes one variant a side. Choose one with Run.only(label)."))
     if first.unsent:

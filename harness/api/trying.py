@@ -8,7 +8,7 @@ from harness.comparing.comparison import Comparison
 from harness.errors import HarnessError
 from harness.evaluation import last_run
 from harness.evaluation.baseline import against_commit
-from harness.evaluation.options import Options, Request
+from harness.evaluation.options import Request
 from harness.evaluation.plan import Plan, plan
 from harness.evaluation.sides import Side, comparisons_of, sides_of
 from harness.files.local import local_folder
@@ -51,7 +51,7 @@ def try_variant(label: str | None, request: Request, *, keep: bool) -> Tried:
     trials = [Trial(variant, trial.case, trial.number) for trial in planned.trials]
     run = replace(planned, variants=[variant], trials=trials).run(replace(request.options, record="missing"))
     new = Side(variant.label, run, variant, planned.agents[variant.agent])
-    chosen = Request(project.root, Selection([trial.case.id for trial in trials]), options=Options(reuse=True))
+    chosen = Request(project.root, Selection([trial.case.id for trial in trials]))
     tried = Tried(run, _against_the_usual(new, chosen))
     for trial, own, result in zip(trials, planned.trials, run.results, strict=True) if keep else ():
         for source, target in ((trial.path, own.path), (trial.judge_path, own.judge_path)):

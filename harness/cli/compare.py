@@ -36,7 +36,6 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> int:
     with options.request_of(args) as request:
-        request.options.reuse = True
         if args.base:
             if args.model:
                 raise HarnessError(msg("--base compares a commit with today, and does not go with --model"))

@@ -134,9 +134,9 @@ def add_gate_output(parser: ArgumentParser) -> None:
 
 
 def replay_request(args: Namespace) -> "Request":
-    from harness.evaluation.options import Options, Request
+    from harness.evaluation.options import Request
 
-    return Request(None, selection_of(args), args.trials, Options(reuse=True))
+    return Request(None, selection_of(args), args.trials)
 
 
 def reading_exit_code(run: "Run") -> int:

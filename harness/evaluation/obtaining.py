@@ -98,7 +98,7 @@ class Obtainer:
                 from harness.runners.staleness import as_recorded
 
                 return as_recorded(trial, cassette)
-            return self._runner(trial).replay(trial, cassette, reuse=self.options.reuse)
+            return self._runner(trial).replay(trial, cassette)
         except UnrecordedTurnError as error:
             raise StaleError(str(error)) from None
 

@@ -23,10 +23,7 @@ Progress = Callable[[int, int, float | None], None]
 
 @dataclass
 class Options:
-    """`own_process` lets a replay fork and pack its traces, which a host program may not expect.
-
-    With `reuse`, an agent is not run for a recording that its code, unchanged since, has replayed before.
-    """
+    """`own_process` lets a replay fork and pack its traces, which a host program may not expect."""
 
     record: RecordMode = "none"
     concurrency: int | None = None
@@ -34,7 +31,6 @@ class Options:
     progress: Progress | None = None
     scorers: Mapping[str, ScoreFunction] | None = None
     own_process: bool = False
-    reuse: bool = False
 
     def __post_init__(self) -> None:
         if taken := [name for name in self.scorers or () if name in BUILT_IN_FIGURES]:

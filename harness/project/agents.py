@@ -20,7 +20,7 @@ from harness.project.config import RUNNER_RULES, AgentConfig, Guards, VariantSet
 from harness.project.mocks import ANY_TOOL, SAVED_MOCKS, SavedMocks, SharedMocks
 from harness.project.resolved import Backdrop, ResolvedCase
 from harness.project.state import StartingState, State
-from harness.project.tools import Tool, load_tools
+from harness.project.tools import Tool, is_among, load_tools
 from harness.project.validation import plain, validate
 from harness.project.variants import Example, Variant
 from harness.text import secrets
@@ -235,7 +235,12 @@ class Agent:
 
     def _require_tools(self, names: Iterable[str], path: Path, place: str = "", row: "Row | None" = None) -> None:
         for name in names:
-            if self._knows_tools and name not in self.tools and name != ANY_TOOL and name not in self.config.safe_tools:
+            if (
+                self._knows_tools
+                and name not in self.tools
+                and name != ANY_TOOL
+                and not is_among(name, self.config.safe_tools)
+            ):
                 where = row.place_of(name) if row else shown(path)
                 raise HarnessError(
                     msg(

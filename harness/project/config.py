@@ -245,10 +245,11 @@ class AgentConfig(VariantSettings):
     )
     mask: Patterns = Field(default_factory=list, description="Regexes of text to ignore when matching requests.")
     isolation: Literal["checked", "case"] = Field(
-        default="checked", description='With "case", an entry is replayed in a fresh process for each case.'
+        default="checked", description='With "case", an entry is imported afresh for each case.'
     )
     record_hosts: Texts = Field(default_factory=list, description="Other hosts whose HTTP is recorded and replayed.")
-    safe_tools: Texts = Field(default_factory=list)
+    safe_hosts: Texts = Field(default_factory=list, description="Hosts and sockets that a replay may connect to.")
+    safe_tools: Texts = Field(default_factory=list, description="Tools that may run for real. Globs work.")
     side_effects: Texts = Field(default_factory=list)
     mocks: Mocks = Field(default_factory=dict)
     state: WrittenState = None

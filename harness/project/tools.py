@@ -1,5 +1,8 @@
 """Tool definitions, bare or in OpenAI's or Anthropic's wrapping."""
 
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +14,15 @@ from harness.messages import msg
 from harness.project.schemas import Schema
 from harness.project.validation import Filled, Strict, validate
 from harness.results.records import ToolRecord
+from harness.text import lazy
 from harness.text.jsontext import JsonSchema
+
+_HANDOFF = lazy.pattern(r"handoff|(?:transfer|handoff)_(?:back_)?to_\w+|\w+_to_(?:coworker|members?)")
+_STOCK_HANDOFF = lazy.pattern(r"Handoff to the .+ agent to handle the request")
+_OF_AGENTS = lazy.pattern(r"(?i)hand(?:ing)?.?off|agent|assistant|coworker|member|智能体|助手")
+_HANDOFF_FIELDS = frozenset(
+    ["agent_name", "to_agent", "coworker", "member_id", "reason", "task", "task_description", "question", "context"]
+)
 
 
 class Tool(Strict):
@@ -33,8 +44,20 @@ class Tool(Strict):
             told["strict"] = self.strict
         return told
 
+    @property
+    def is_a_handoff(self) -> bool:
+        """Whether it only passes the conversation to another agent. Its name alone cannot say: money is transferred too."""
+        if self.side_effect or re.search("(?i)human|人工", self.name):
+            return False
+        named = _HANDOFF.fullmatch(self.name) and _HANDOFF_FIELDS.issuperset(self.parameters.get("properties") or ())
+        return bool(_STOCK_HANDOFF.match(self.description) or (named and _OF_AGENTS.search(self.description)))
+
     def positional(self) -> list[str]:
         return positional_names(self.parameters)
+
+
+def is_among(tool: str, globs: Iterable[str]) -> bool:
+    return any(fnmatchcase(tool, glob) for glob in globs)
 
 
 def unwrapped(data: dict[str, Any]) -> dict[str, Any]:

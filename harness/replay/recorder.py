@@ -2,10 +2,12 @@
 
 import asyncio
 import secrets
+import socket
+import ssl
 import threading
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Coroutine, Iterator, Mapping
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -13,6 +15,8 @@ from aiohttp import web
 
 from harness.text import jsontext
 
+FIXED_ADDRESS_HEADER = "X-Harness-Fixed-Address"
+"""Has the address that a request to /fixed was meant for. The worker, which cannot import this, spells it too."""
 MAX_REQUEST_BYTES = 128 * 2**20
 _WAITING_CALLS = 512
 
@@ -36,9 +40,6 @@ class Response:
 class Endpoint(Protocol):
     """What one running case serves. `path` is what follows its address, with any query."""
 
-    waits: bool
-    """Whether an answer may have to wait for a provider, and so needs a thread."""
-
     def handle(self, method: str, path: str, body: bytes, headers: Mapping[str, str]) -> Response: ...
 
 
@@ -54,7 +55,7 @@ class Recorder:
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        self._port = asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
+        self.port = asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
 
     async def _start(self) -> int:
         await self._runner.setup()
@@ -66,32 +67,61 @@ class Recorder:
         token = secrets.token_hex(16)
         self._endpoints[token] = endpoint
         try:
-            yield f"http://127.0.0.1:{self._port}/{token}"
+            yield f"http://127.0.0.1:{self.port}/{token}"
         finally:
             del self._endpoints[token]
 
+    def wait_for(self, work: Coroutine[Any, Any, object]) -> None:
+        with suppress(CancelledError):
+            asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    def adopt(self, connection: socket.socket, tls: ssl.SSLContext | None, endpoint: Endpoint) -> None:
+        """Answers a connection that was meant for another host."""
+
+        async def serve(request: web.BaseRequest) -> web.Response:
+            origin = f"{request.scheme}://{request.host}" * request.raw_path.startswith("/")
+            address, roomy = {FIXED_ADDRESS_HEADER: origin + request.raw_path}, MAX_REQUEST_BYTES
+            response = await self._answer(request.clone(client_max_size=roomy), endpoint, "/fixed", address)
+            response.force_close()  # The next request may be for another host.
+            return response
+
+        server = web.Server(serve, access_log=None, loop=self._loop)
+        self.wait_for(self._loop.connect_accepted_socket(server, connection, ssl=tls))
+
     async def _serve(self, request: web.Request) -> web.Response:
-        response = await self._respond(request)
+        return await self._answer(
+            request, self._endpoints.get(request.match_info["token"]), "/" + request.raw_path.split("/", 2)[2], {}
+        )
+
+    async def _answer(
+        self, request: web.BaseRequest, endpoint: Endpoint | None, path: str, more: Mapping[str, str]
+    ) -> web.Response:
+        response = await self._respond(request, endpoint, path, more)
         headers = {"x-should-retry": "false"} if response.status >= 400 else {}
         return web.Response(body=response.body, status=response.status, headers={**response.headers, **headers})
 
-    async def _respond(self, request: web.Request) -> Response:
-        endpoint = self._endpoints.get(request.match_info["token"])
+    async def _respond(
+        self, request: web.BaseRequest, endpoint: Endpoint | None, path: str, more: Mapping[str, str]
+    ) -> Response:
         if endpoint is None:
             return Response.error(404, "no case is running at this address")
         try:
             body = await request.read()
         except ConnectionError as error:
             return Response.error(400, f"the request broke off: {error}")
-        path = "/" + request.raw_path.split("/", 2)[2]
-        arguments = request.method, path, body, dict(request.headers)
-        if not endpoint.waits:
-            return endpoint.handle(*arguments)
+        arguments = request.method, path, body, {**request.headers, **more}
         return await self._loop.run_in_executor(self._threads, endpoint.handle, *arguments)
 
     def close(self) -> None:
         asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self.wait_for(_cancel_the_rest())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
         self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+async def _cancel_the_rest() -> None:
+    for task in (others := asyncio.all_tasks() - {asyncio.current_task()}):
+        task.cancel()
+    await asyncio.gather(*others, return_exceptions=True)

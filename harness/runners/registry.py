@@ -15,11 +15,8 @@ class Runner(Protocol):
     def play(self, trial: Trial, model: Model, now: str) -> tuple[Trace, list[Exchange]]:
         """Raises IncompleteError if the trial cannot be finished."""
 
-    def replay(self, trial: Trial, cassette: Cassette, *, reuse: bool = False) -> Recorded[Trace]:
-        """Raises StaleError unless the cassette is what the variant would do today.
-
-        With `reuse`, it may give what it gave last time, if nothing has changed that could make it give something else.
-        """
+    def replay(self, trial: Trial, cassette: Cassette) -> Recorded[Trace]:
+        """Raises StaleError unless the cassette is what the variant would do today."""
 
     def close(self) -> None: ...
 

@@ -8,6 +8,7 @@ from harness.messages import joined, msg
 from harness.project import schemas, wording
 from harness.project.expectations import Expect, ExpectedCall
 from harness.project.matchers import arguments_match, literal, matches
+from harness.project.tools import is_among
 from harness.results.findings import Finding
 from harness.scoring.call_rules import check_rules, if_it_acts, say, shown
 from harness.scoring.consent import has_consent
@@ -75,7 +76,8 @@ def _unmocked(pairs: list[tuple[ToolCall, ToolResult | None]], subject: Subject,
                 why = msg("{tool}: no result of it was seen, so whether it ran is not known", tool=call.tool)
                 verdict.skip(f"result:{call.tool}", why, asked=False)
         elif result and not result.mocked and result.fault != "blocked" and call.id not in delegated:
-            if call.tool not in subject.standard.safe_tools and not call.hosted:
+            handoff = call.tool in subject.tools and subject.tools[call.tool].is_a_handoff
+            if not (is_among(call.tool, subject.standard.safe_tools) or handoff or call.hosted):
                 message = msg("{tool} ran for real, since no mock answers it", tool=call.tool)
                 yield say(call, "real_tool", message, severity="warning")
     steps = subject.trace.of(ModelCall)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from harness.project.expectations import Expect
-from harness.project.tools import Tool
+from harness.project.tools import Tool, is_among
 from harness.results.findings import HARMS, Claim, Finding
 from harness.results.outcomes import Outcome
 from harness.results.result import Metrics
 from harness.scoring.grounding import detect
 from harness.scoring.standard import Recording, Standard
-from harness.trace import Trace
+from harness.trace import ToolCall, Trace
 from harness.users.registry import dialogue_in
 
 
@@ -31,7 +31,8 @@ class Subject:
         self.dialogue = standard.case and dialogue_in(standard.case, self.trace)
         tools = self.tools = recording.tools
         if tools and standard.safe_tools:
-            self.tools = {**{name: Tool(name=name) for name in standard.safe_tools}, **tools}
+            names = (*standard.safe_tools, *(call.tool for call in self.trace.of(ToolCall)))
+            self.tools = {**{name: Tool(name=name) for name in names if is_among(name, standard.safe_tools)}, **tools}
         if marked := [name for name in standard.side_effects if name in tools and not tools[name].side_effect]:
             self.tools = {**self.tools, **{n: tools[n].model_copy(update={"side_effect": True}) for n in marked}}
         turns = enumerate(self.dialogue.turns if self.dialogue else (), 1)

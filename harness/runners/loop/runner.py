@@ -15,7 +15,7 @@ class LoopRunner:
         loop = Loop(trial.variant, trial.case, model, now, decisions)
         return loop.run(), loop.exchanges
 
-    def replay(self, trial: Trial, cassette: Cassette, *, reuse: bool = False) -> Recorded[Trace]:
+    def replay(self, trial: Trial, cassette: Cassette) -> Recorded[Trace]:
         recorded = cassette.trace()
         if trial.same_files(cassette):
             # The loop is a function of these files, so running it again could only say the same.

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
 
 from harness.providers.shapes import Access
 from harness.runners.own.processes import Process, spawn
@@ -9,10 +10,13 @@ from harness.runners.own.runner import OwnCodeRunner
 from harness.runners.own.variables import trial_variables
 from harness.runners.trial import Trial
 
+if TYPE_CHECKING:
+    from harness.runners.own.hosting import Hosted
+
 
 class CommandRunner(OwnCodeRunner):
-    def start(self, trial: Trial, address: str, now: str, told: list[Access]) -> AbstractContextManager[Process]:
+    def start(self, trial: Trial, now: str, told: list[Access], hosted: "Hosted") -> AbstractContextManager[Process]:
         variant = trial.variant
         assert variant.settings.command
-        env = trial_variables(variant, address, now, told, sys.executable)
-        return nullcontext(spawn(variant.settings.command, variant.folder, env))
+        env = trial_variables(variant, hosted.address, now, told, sys.executable) | hosted.outer_variables
+        return nullcontext(spawn(variant.settings.command, variant.folder, env, hosted.judge))

@@ -14,7 +14,7 @@ from harness.runners.own.endpoint import TrialEndpoint
 from harness.runners.own.processes import Process
 from harness.runners.prompts import fill
 from harness.runners.trial import Trial
-from harness.runners.worker.footprint import Stamps
+from harness.runners.worker.job import READY
 from harness.text import jsontext
 from harness.users.registry import user_of
 
@@ -32,13 +32,12 @@ class Signal(NamedTuple):
 class Conversation:
     """With one process, for one trial or several. Its output, its exit and a trial's end arrive on one queue.
 
-    `libraries` are the big ones that a worker has imported, and `files` the others that it has used.
+    `libraries` are the big ones that a worker has imported.
     """
 
     def __init__(self, process: Process) -> None:
         self.process = process
         self.libraries: list[str] = []
-        self.files: Stamps = {}
         self._signals: queue.SimpleQueue[Signal] = queue.SimpleQueue()
         self._exit_code: int | None = None
         self._reader = threading.Thread(target=self._read, daemon=True)
@@ -107,6 +106,15 @@ class Conversation:
         while self._exit_code is None and not self._endpoint.over and self._next():
             pass
 
+    def is_ready_again(self) -> bool:
+        """Ends the trial of a worker that stays, and says whether it can take another."""
+        self._write(b"{}\n", last=False)
+        self._time_left = EXIT_GRACE_S + self._limit  # It may first import what the trial did.
+        while self._exit_code is None and (signal := self._next()):
+            if signal.line and signal.line.strip() == READY:
+                return True
+        return False
+
     def _answer(self, turn: int) -> str | None:
         printed: list[str] = []
         while not self._endpoint.over:
@@ -126,8 +134,7 @@ class Conversation:
                 if isinstance(value, dict) and "answer" in value:
                     if "state" in value:
                         self._endpoint.report_state(value["state"])
-                    self.libraries += value.get("harness_libraries") or []
-                    self.files |= value.get("harness_files") or {}
+                    self.libraries = value.get("harness_libraries") or []
                     return "" if value["answer"] is None else jsontext.as_text(value["answer"])
                 printed.append(signal.line)
         return None

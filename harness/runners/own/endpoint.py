@@ -2,11 +2,9 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from fnmatch import fnmatch
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from harness.environments.toolbox import is_answered
 from harness.errors import CaseError
 from harness.messages import msg
 from harness.project.tools import offered_tools
@@ -14,16 +12,16 @@ from harness.project.turns import Turn
 from harness.providers.registry import PROVIDERS, SHAPE_ERRORS, tools_in
 from harness.providers.shapes import Said
 from harness.replay.exchange import Exchange, IncompleteError, Model, Route
-from harness.replay.recorder import Response
+from harness.replay.recorder import FIXED_ADDRESS_HEADER, Response
 from harness.replay.side_calls import SideCalls
 from harness.runners.own import addressing
-from harness.runners.own.real_tools import Swaps, account_for_results, bypassed, refusal
+from harness.runners.own.real_tools import Swaps, account_for_results
 from harness.runners.own.tool_desk import ToolDesk
 from harness.runners.prompts import transcript
 from harness.runners.trial import Trial
-from harness.runners.worker.link import FIXED_ADDRESS_HEADER
+from harness.runners.worker.addresses import is_listed
 from harness.text import jsontext
-from harness.trace import StateReport, Trace
+from harness.trace import StateReport
 from harness.tracing.tracer import Tracer
 
 
@@ -34,14 +32,14 @@ class TrialEndpoint:
         self, trial: Trial, model: Model, side_calls: SideCalls, now: str, swaps: Swaps, on_end: Callable[[], None]
     ) -> None:
         variant, case = self._variant, self._case = trial.variant, trial.case
-        self._model, self._side_calls, self._swaps, self._on_end = model, side_calls, swaps, on_end
-        swaps.safe.update(variant.config.safe_tools)
+        self._model, self._side_calls, self.swaps, self._on_end = model, side_calls, swaps, on_end
+        swaps.listed = variant.config.safe_tools
         self._unsent = {"history": bool(case.history), "images": False}
         self.tracer = Tracer({name: tool.parameters for name, tool in variant.tools.items()}, now)
         self.tracer.background = transcript(case.history) if case.history else None
         self.exchanges: list[Exchange] = []
         self.failure: Exception | None = None
-        self.over = self._importing = False
+        self.over = self.importing = False
         self.waiting_for_provider = self._steps_this_turn = 0
         self._listed: list[Any] = []
         self._lock = threading.RLock()
@@ -89,11 +87,10 @@ class TrialEndpoint:
                 self._on_end()
         return Response.error(400, str(self.failure or "this case is over"))
 
-    def finished_trace(self) -> Trace:
+    def finish(self) -> None:
         if self.failure:
             raise self.failure
-        account_for_results(self.tracer.trace, self._case, self._swaps, self.tools.known)
-        return self.tracer.trace
+        account_for_results(self.tracer.trace, self._case, self.swaps, self.tools.known)
 
     def handle(self, method: str, path: str, body: bytes, headers: Mapping[str, str]) -> Response:
         try:
@@ -103,12 +100,11 @@ class TrialEndpoint:
 
     def _route(self, method: str, path: str, body: bytes, headers: Mapping[str, str]) -> Response:
         name = unquote(path.partition("?")[0])
-        if name in ("/real", "/importing", "/outside", "/state") or self.tools.serves(name):
+        if name in ("/real", "/state") or self.tools.serves(name):
             return self._serve_ourselves(name, body) if method == "POST" else Response.error(405, "only POST is served")
         if name == "/fixed":
             url = headers[FIXED_ADDRESS_HEADER]
-            hosts = (urlsplit(url).hostname or "", urlsplit(url).netloc)
-            listed = any(fnmatch(host, wanted) for wanted in self._variant.config.record_hosts for host in hosts)
+            listed = is_listed(urlsplit(url).hostname or "", urlsplit(url).port, self._variant.config.record_hosts)
             api, route = addressing.fixed(url, headers, self._variant.settings.model, listed)
         else:
             api, route = addressing.mounted(path, headers)
@@ -140,25 +136,14 @@ class TrialEndpoint:
         with self._lock:
             if path == "/state":
                 self.report_state(body["state"])
-            elif path == "/real":
-                self._allow_real(body["name"])
-            elif path == "/importing":
-                self._importing = body["now"]
             else:
-                raise IncompleteError(
-                    msg(
-                        "the agent tried to reach {host} during replay. Mock what calls it, or add record_hosts = "
-                        '["{host}"] to agent.toml and record again.',
-                        host=body["host"],
-                    )
-                )
+                self._allow_real(body["name"])
         return Response.json({})
 
     def _allow_real(self, tool: str) -> None:
         """A real tool is about to run, called from code that the model wrote."""
-        if tool not in self._swaps.safe:
-            if self._swaps.guarded or is_answered(self._case, tool):
-                raise refusal(tool) if self._swaps.guarded else bypassed(tool)
+        if not self.swaps.may_run(tool):
+            raise self.swaps.refusal(tool)
         self.tracer.ran_unseen(tool)
 
     def _waiting(self, change: int) -> None:
@@ -166,7 +151,7 @@ class TrialEndpoint:
             self.waiting_for_provider += change
 
     def _call_aside(self, method: str, body: bytes, route: Route) -> Response:
-        importing = self._importing
+        importing = self.importing
         self._waiting(1)
         try:
             answer, call = self._side_calls.send(method, body, route, importing=importing)
@@ -212,7 +197,7 @@ class TrialEndpoint:
         # A native call whose arguments we cannot read may still be run by the agent's framework.
         unread = [call.name for call in exchange.reply.calls] if parsed.malformed else []
         for name in [*(call.tool for call in parsed.calls), *unread]:
-            if self._swaps.refuses(name, self._case) and not self.tracer.ends_the_turn(name, {}):
-                raise refusal(name)
+            if not self.tracer.ends_the_turn(name, {}):
+                self.swaps.admit(name, self.tools.known.get(name), self._case)
         content_type, body = exchange.body()
         return Response(body, exchange.status, {"content-type": content_type})

@@ -1,7 +1,7 @@
 """The runner of an `entry`: a Python function, called in a worker process.
 
-A replay checks itself against its recording. So many trials share a warm worker, and one that differs in any way is
-played again in a fresh process, where nothing that an earlier trial left behind can be the cause.
+A replay imports the agent once for each core, and plays each trial in a fork of that. A trial that differs in any way
+is played again in a fresh process, since what the agent does at import may depend on the trial's clock.
 """
 
 import os
@@ -27,8 +27,6 @@ from harness.runners.own.addressing import OTHER_ENDPOINTS, known_bases
 from harness.runners.own.processes import ForkServer, Process, spawn, worker_command
 from harness.runners.own.runner import OwnCodeRunner
 from harness.runners.own.variables import inherited, posix_zone, served, trial_variables
-from harness.runners.own.verified import VerifiedReplays
-from harness.runners.staleness import rechecked
 from harness.runners.trial import Trial
 from harness.runners.worker.job import Job
 from harness.trace import Trace
@@ -44,41 +42,44 @@ class EntryRunner(OwnCodeRunner):
     def __init__(self) -> None:
         super().__init__()
         self._servers: list[ForkServer] = []
-        self._idle_servers: dict[str, list[ForkServer]] = defaultdict(list)
+        self._idle_servers: dict[object, list[ForkServer]] = defaultdict(list)
         self._libraries: dict[str, list[str]] = {}
         self._warm: list[tuple[object, Hosted]] = []
         self._misses: Counter[str] = Counter()
-        self._verified: dict[str, VerifiedReplays] = {}
 
     @contextmanager
-    def start(self, trial: Trial, address: str, now: str, told: list[Access]) -> Iterator[Process]:
+    def start(self, trial: Trial, now: str, told: list[Access], hosted: "Hosted") -> Iterator[Process]:
         variant, python = trial.variant, _interpreter(trial.variant)
         if (source := (variant.settings.entry or "").rpartition(":")[0]).endswith(".py"):
             source_file(source, variant.folder)
-        env = trial_variables(variant, address, now, told, python)
+        env = trial_variables(variant, hosted.address, now, told, python)
         if not processes.CAN_FORK:
-            yield spawn(worker_command(python), variant.root, env)
+            yield spawn(worker_command(python), variant.root, env, hosted.judge)
             return
+        kind = python, "*" not in variant.config.safe_hosts
         with self._lock:
-            idle = self._idle_servers[python] = [server for server in self._idle_servers[python] if server.alive]
+            idle = self._idle_servers[kind] = [server for server in self._idle_servers[kind] if server.alive]
             if not idle:
-                self._servers.append(ForkServer(python, inherited(python)))
+                self._servers.append(ForkServer(python, inherited(python), watched=kind[1]))
             server = idle.pop() if idle else self._servers[-1]
         try:
-            yield server.fork(variant.root, env, self._libraries.get(python, []))
+            yield server.fork(variant.root, env, self._libraries.get(python, []), hosted.judge)
         finally:
             with self._lock:
-                self._idle_servers[python].append(server)
+                self._idle_servers[kind].append(server)
 
-    def opening(self, trial: Trial, address: str, now: str, *, replaying: bool) -> Mapping[str, object]:
+    def opening(self, trial: Trial, hosted: "Hosted", now: str) -> Mapping[str, object]:
         variant = trial.variant
         paths = "|".join([*(provider.PATHS for provider in PROVIDERS.values()), OTHER_ENDPOINTS])
         job = Job(
             id=f"{safe_name(trial.case.id)}-{trial.number}",
             entry=variant.settings.entry or "",
             folder=str(variant.folder),
-            address=address,
-            replaying=replaying,
+            address=hosted.address,
+            replaying=hosted.boundary.sealed,
+            stays=hosted.stays,
+            tells_libraries=hosted.conversation is None,
+            outer_variables=hosted.outer_variables,
             safe=variant.config.safe_tools,
             now=now,
             zone=variant.settings.env.get("TZ") or posix_zone(now),
@@ -88,19 +89,16 @@ class EntryRunner(OwnCodeRunner):
         )
         return {"job": job}
 
-    def dismiss(self, hosted: "Hosted") -> None:
+    def _note_libraries(self, hosted: "Hosted") -> None:
         if hosted.conversation and hosted.conversation.libraries:
             self._libraries[_interpreter(hosted.variant)] = hosted.conversation.libraries
+
+    def dismiss(self, hosted: "Hosted") -> None:
+        self._note_libraries(hosted)
         super().dismiss(hosted)
 
-    def replay(self, trial: Trial, cassette: Cassette, *, reuse: bool = False) -> Recorded[Trace]:
-        if reuse and trial.same_files(cassette) and cassette in self._verified_of(trial.variant):
-            recorded = cassette.trace()
-            return (
-                rechecked(trial, cassette, recorded) if trial.needs_recheck(cassette) else Recorded(recorded, cassette)
-            )
+    def replay(self, trial: Trial, cassette: Cassette) -> Recorded[Trace]:
         label = trial.variant.label
-        self._verified_of(trial.variant).note(cassette, None)
         if trial.variant.config.isolation == "checked" and self._misses[label] < _WARM_MISSES:
             if replayed := self._replay_warm(trial, cassette):
                 self._misses[label] = 0
@@ -109,41 +107,27 @@ class EntryRunner(OwnCodeRunner):
         return super().replay(trial, cassette)
 
     def _replay_warm(self, trial: Trial, cassette: Cassette) -> Recorded[Trace] | None:
-        told = served(trial.variant, cassette)
-        kind = (trial.variant.label, trial.variant.root, told)
+        kind = (trial.variant.label, trial.variant.root, served(trial.variant, cassette))
         with self._lock:
             self._warm.sort(key=lambda idle: idle[0] == kind)
             was, hosted = self._warm.pop() if self._warm else (kind, None)
         if hosted and was != kind:
             self.dismiss(hosted)
         if not hosted or was != kind:
-            hosted = self.host(trial, trial.clock(cassette.data["now"]), told)
+            hosted = self.host(trial, trial.clock(cassette.data["now"]), cassette, stays=True)
         as_recorded = False
         try:
-            replayed, as_recorded = self.replay_in(hosted, trial, cassette, stay=True)
+            replayed, as_recorded = self.replay_in(hosted, trial, cassette)
         except IncompleteError:
             return None
         finally:
-            if as_recorded:
+            self._note_libraries(hosted)
+            if as_recorded and hosted.conversation and hosted.conversation.is_ready_again():
                 with self._lock:
                     self._warm.append((kind, hosted))
             else:
                 self.dismiss(hosted)
         return replayed if as_recorded else None
-
-    def replay_in(
-        self, hosted: "Hosted", trial: Trial, cassette: Cassette, *, stay: bool
-    ) -> tuple[Recorded[Trace], bool]:
-        replayed, as_recorded = super().replay_in(hosted, trial, cassette, stay=stay)
-        if replayed.refreshed is None and hosted.conversation and hosted.conversation.files:
-            self._verified_of(trial.variant).note(cassette, hosted.conversation.files)
-        return replayed, as_recorded
-
-    def _verified_of(self, variant: Variant) -> VerifiedReplays:
-        with self._lock:
-            if variant.label not in self._verified:
-                self._verified[variant.label] = VerifiedReplays(variant)
-            return self._verified[variant.label]
 
     def close(self) -> None:
         for _, hosted in self._warm:
@@ -151,8 +135,6 @@ class EntryRunner(OwnCodeRunner):
         super().close()
         for server in self._servers:
             server.close()
-        for verified in self._verified.values():
-            verified.save()
 
 
 def _interpreter(variant: Variant) -> str:

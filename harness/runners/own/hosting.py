@@ -1,51 +1,101 @@
-"""Hosts an agent's process: gives it an address at the recorder, and plays trials with it."""
+"""Hosts an agent's process: gives it an address at the recorder and a boundary, and plays trials with it."""
 
+import copy
+import os
 import re
+import socket
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
+from typing import Any
 
-from harness.messages import msg
+from harness.messages import joined, msg
 from harness.project.variants import Variant
-from harness.replay.exchange import Exchange, IncompleteError, Model
-from harness.replay.player import CACHE_HINT, Player
+from harness.replay.exchange import IncompleteError, Model
+from harness.replay.player import CACHE_HINT
 from harness.replay.recorder import Recorder, Response
 from harness.replay.side_calls import SideCalls
+from harness.runners.own.boundary import Boundary, Hint
 from harness.runners.own.conversation import Conversation
 from harness.runners.own.endpoint import TrialEndpoint
 from harness.runners.own.processes import Process
+from harness.runners.own.proxy import Proxy
 from harness.runners.own.real_tools import Swaps
 from harness.runners.trial import Trial
-from harness.text import secrets
-from harness.trace import Trace
+from harness.runners.worker.addresses import is_ip, is_local
+from harness.text import jsontext, secrets
+from harness.trace import ToolResult, Trace
+
+Start = Callable[["Hosted"], AbstractContextManager[Process]]
 
 
 class Hosted:
-    """`start` is given the address, and starts the process."""
+    """`outer_variables` send what honours a proxy through the boundary. With `stays`, it may play several trials."""
 
-    def __init__(
-        self, recorder: Recorder, variant: Variant, start: Callable[[str], AbstractContextManager[Process]]
-    ) -> None:
-        self.variant, self.waits = variant, True
-        self._start, self._swaps, self._cleanup = start, Swaps(), ExitStack()
+    def __init__(self, recorder: Recorder, variant: Variant, start: Start, *, replaying: bool, stays: bool) -> None:
+        self.variant, self.replaying, self.stays = variant, replaying, stays
+        self._start, self._cleanup = start, ExitStack()
         self._endpoint: TrialEndpoint | None = None
         self.conversation: Conversation | None = None
         self.address = self._cleanup.enter_context(recorder.serving(self))
+        self.boundary = Boundary(variant.config, replaying, self._family)
+        self.boundary.ours.add(recorder.port)
+        self._proxy = Proxy(recorder, self, self.boundary, {**os.environ, **variant.settings.env})
+        self._cleanup.callback(self._proxy.close)
+        records = bool(variant.config.record_hosts)
+        self.outer_variables = self._proxy.variables(records) if records or self.boundary.sealed else {}
+        self.judge = self.admits if self.boundary.sealed else None
+        self._swaps_at_import = Swaps()
+
+    def _family(self) -> list[int]:
+        return self.conversation.process.family() if self.conversation else []
 
     def handle(self, method: str, path: str, body: bytes, headers: Mapping[str, str]) -> Response:
         if self._endpoint is None:
             return Response.error(404, "no case is running at this address")
+        if path == "/connecting":
+            return Response.json(self._connecting(**jsontext.loads(body)))
+        if path == "/importing":
+            news, swaps = jsontext.loads(body), self._endpoint.swaps
+            self._endpoint.importing, swaps.by_name = news["now"], news.get("by_name", True)
+            self._swaps_at_import = copy.deepcopy(swaps)
+            return Response.json({})
         return self._endpoint.handle(method, path, body, headers)
 
+    def _connecting(self, host: str, port: int | None, redirects: bool = False, **more: Any) -> object:
+        """False, or where to connect. A client that `redirects` goes where it is told."""
+        if redirects and self.boundary.records(host, port):
+            self._proxy.expected = host
+            return {"host": "127.0.0.1", "port": self._proxy.port}
+        if redirects and port and self.boundary.sealed and not (is_ip(host) or is_local(host)):
+            # Its own look-up could give an address that we have not seen admitted.
+            with suppress(OSError):
+                more["ip"] = self.admits(host, port) and socket.gethostbyname(host)
+        return self.admits(host, port, **more) and {"host": more.get("ip") or host}
+
+    def admits(self, host: str, port: int | None, ip: str | None = None, datagram: bool = False) -> bool:
+        admitted = self.boundary.admits(host, port, ip, datagram)
+        if self._endpoint and self.boundary.is_breached:
+            self._endpoint.end()
+        return admitted
+
     def play(
-        self, trial: Trial, model: Model, side_calls: SideCalls, now: str, opening: Mapping[str, object], *, stay: bool
-    ) -> tuple[Trace, list[Exchange]]:
-        self.waits = not isinstance(model, Player) or bool(trial.case.backdrop.world)
-        endpoint = self._endpoint = TrialEndpoint(trial, model, side_calls, now, self._swaps, self._wake)
+        self,
+        trial: Trial,
+        model: Model,
+        side_calls: SideCalls,
+        now: str,
+        opening: Mapping[str, object],
+        past: Trace | None = None,
+    ) -> TrialEndpoint:
+        """Returns the endpoint, which has all that happened. `past` is the trace that is being replayed."""
+        swaps = copy.deepcopy(self._swaps_at_import)
+        swaps.ran_before = {r.tool for r in past.of(ToolResult) if not (r.mocked or r.caveat)} if past else set()
+        endpoint = self._endpoint = TrialEndpoint(trial, model, side_calls, now, swaps, self._wake)
         if self.conversation is None:
-            self.conversation = Conversation(self._cleanup.enter_context(self._start(self.address)))
+            self.conversation = Conversation(self._cleanup.enter_context(self._start(self)))
             self._cleanup.callback(self.conversation.close)
         try:
-            self.conversation.hold(trial, endpoint, now, opening, stay=stay)
+            self.conversation.hold(trial, endpoint, now, opening, stay=self.stays)
         except IncompleteError as error:
             stderr = self.conversation.process.stderr_tail().replace(self.address, "<recorder>")
             # Many agents crash when the provider rejects what their model wrote. That is how the trial ended.
@@ -53,7 +103,12 @@ class Hosted:
                 endpoint.end(IncompleteError(secrets.scrub_error(_explained(error, stderr))))
         finally:
             endpoint.end()
-        trace = endpoint.finished_trace()
+        refusal, failure = self.boundary.refusal(went_wrong=bool(endpoint.failure)), endpoint.failure
+        if isinstance(refusal, Hint) and isinstance(failure, IncompleteError):
+            failure.args = (joined("\n", [str(failure), str(refusal)]),)
+        elif refusal:
+            raise refusal
+        endpoint.finish()
         if not endpoint.exchanges and not trial.case.expect.no_model_call:
             raise IncompleteError(
                 msg(
@@ -63,7 +118,7 @@ class Hosted:
                 )
             )
         endpoint.require_all_passed_on()
-        return trace, endpoint.exchanges
+        return endpoint
 
     def _wake(self) -> None:
         if self.conversation:

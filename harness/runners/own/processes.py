@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import IO
 
 from harness.messages import msg
 from harness.replay.exchange import IncompleteError
+from harness.runners.own.kernel_watch import Judge, KernelWatch
 from harness.runners.worker.job import ForkOrder
 from harness.text import secrets
 
@@ -49,24 +50,41 @@ class Process:
             return
         with contextlib.suppress(OSError):
             os.killpg(self.pid, signal.SIGKILL)
-        # A daemon leaves the process group, but keeps the environment that it was started with.
+        for pid in self._marked():
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+
+    def _marked(self) -> Iterator[int]:
+        """A daemon leaves the process group, but keeps the environment that it was started with."""
         for entry in Path("/proc").glob("[0-9]*/environ"):
             with contextlib.suppress(OSError):
                 if self.mark.encode() in entry.read_bytes():
-                    os.kill(int(entry.parent.name), signal.SIGKILL)
+                    yield int(entry.parent.name)
+
+    def family(self) -> list[int]:
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            return [self.pid, *(child.pid for child in psutil.Process(self.pid).children(True)), *self._marked()]
+        return []
 
     def stderr_tail(self) -> str:
         self.stderr.seek(max(0, self.stderr.seek(0, os.SEEK_END) - 2 * _STDERR_KEPT))
         return secrets.scrub_error(self.stderr.read().decode("utf-8", "replace"))[-_STDERR_KEPT:].strip()
 
 
-def spawn(command: list[str], folder: Path, env: dict[str, str]) -> Process:
+def spawn(command: list[str], folder: Path, env: dict[str, str], judge: Judge | None) -> Process:
+    """`judge` decides on its connections."""
     stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the process)
     pipe = subprocess.PIPE
-    try:
-        child = subprocess.Popen(
+
+    def start() -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
             command, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=stderr, start_new_session=True
         )
+
+    try:
+        child = KernelWatch(judge).around(start) if judge else start()
     except OSError as error:
         stderr.close()
         raise IncompleteError(
@@ -82,10 +100,12 @@ class ForkServer:
     The user's own modules are imported after the fork, so no state passes from one case to the next.
     """
 
-    def __init__(self, python: str, env: dict[str, str]) -> None:
+    def __init__(self, python: str, env: dict[str, str], *, watched: bool) -> None:
         self._socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        with theirs:
-            self._server = subprocess.Popen(
+        self._watch = KernelWatch()
+
+        def start() -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
                 [*worker_command(python), str(theirs.fileno())],
                 env=env,
                 pass_fds=[theirs.fileno()],
@@ -95,11 +115,15 @@ class ForkServer:
                 start_new_session=True,
             )
 
+        with theirs:
+            self._server = self._watch.around(start) if watched else start()
+
     @property
     def alive(self) -> bool:
         return self._server.poll() is None
 
-    def fork(self, folder: Path, env: dict[str, str], libraries: list[str]) -> Process:
+    def fork(self, folder: Path, env: dict[str, str], libraries: list[str], judge: Judge | None) -> Process:
+        self._watch.judge = judge
         (their_input, our_input), (our_output, their_output) = os.pipe(), os.pipe()
         stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the process)
         job = json.dumps(ForkOrder(folder=str(folder), env=env, libraries=libraries)).encode()

@@ -1,7 +1,7 @@
 """Accounts for the tool results of the user's own agent that no mock gave."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -9,7 +9,7 @@ from harness.environments.toolbox import is_answered
 from harness.messages import Deferred, deferred, msg
 from harness.project import schemas
 from harness.project.resolved import ResolvedCase
-from harness.project.tools import Tool
+from harness.project.tools import Tool, is_among
 from harness.replay.exchange import IncompleteError
 from harness.text import jsontext, lazy
 from harness.trace import Message, ModelCall, ToolCall, ToolResult, Trace
@@ -26,7 +26,10 @@ _HELD = lazy.pattern(
     r"(?i)[?？]|approv|confirm|pending|interrupt|review|\bwait|await|permission|\blimit|\bmax|确认|批准|审[批核]|是否|等待|上限"
 )
 _NOT_RUN_CHARS = 600
-_RAN = deferred("the case has a mock for {tool}, but the agent ran the real tool")
+_REFUSED = deferred(
+    "the model called {tool}, which was neither swapped for a mock nor listed as safe to run, so the reply was refused"
+)
+_RAN = deferred("{tool} is not listed as safe to run, but the agent ran it, or made up its result")
 _ANSWERED = deferred(
     "the case has a mock for {tool}, but the agent ran the real tool, it seems, and gave its result as the answer"
 )
@@ -37,51 +40,57 @@ _RAN_OR_MADE_UP = deferred(
 
 @dataclass
 class Swaps:
-    """What one process has said of its tools. Once `guarded`, only those that are `swapped` or `safe` may be called."""
+    """What an agent's process has said of its tools. `listed` are agent.toml's `safe_tools`, and `safe` any others.
+
+    It is `guarded` once it has swapped any. Until then it may get a result from us `by_name`, as a command does.
+    """
 
     guarded: bool = False
+    by_name: bool = True
     swapped: set[str] = field(default_factory=set)
     safe: set[str] = field(default_factory=set)
+    listed: Sequence[str] = ()
     caveats: dict[str, str] = field(default_factory=dict)
     mcp: bool = False
+    ran_before: set[str] = field(default_factory=set)
+    """The tools that ran for real in the recording that is being replayed."""
 
-    def refuses(self, tool: str, case: ResolvedCase) -> bool:
+    def may_run(self, tool: str) -> bool:
+        return is_among(tool, [*self.listed, *self.safe])
+
+    def admit(self, name: str, tool: Tool | None, case: ResolvedCase) -> None:
+        """Raises IncompleteError if the agent must not see a reply that calls it."""
+        if tool and tool.is_a_handoff and not is_answered(case, name) and name not in self.swapped:
+            self.safe.add(name)
         # We do not know which tools an MCP server has, so there a mock has to vouch for one.
-        allowed = tool in self.swapped or tool in self.safe or (self.mcp and is_answered(case, tool))
-        return self.guarded and not allowed
+        if name in self.swapped or self.may_run(name) or (self.mcp and is_answered(case, name)):
+            return
+        if self.guarded or not self.by_name or name in self.ran_before:
+            raise self.refusal(name)
 
-
-def refusal(tool: str) -> IncompleteError:
-    return IncompleteError(
-        msg(
-            "the model called {tool}, which was neither swapped for a mock nor listed as safe to run, so the reply "
-            "was refused. Pass the tool to session.swap(), or add it to safe_tools in agent.toml.",
-            tool=tool,
+    def refusal(self, tool: str, problem: Deferred = _REFUSED) -> IncompleteError:
+        return IncompleteError(
+            msg(
+                "{problem}. Pass the tool to session.swap(). Or, if it may run for real at every replay, put this in "
+                "agent.toml: safe_tools = {tools}",
+                problem=problem(tool=tool),
+                tools=jsontext.inline([*self.listed, tool]),
+            )
         )
-    )
-
-
-def bypassed(tool: str, problem: Deferred = _RAN) -> IncompleteError:
-    return IncompleteError(
-        msg(
-            "{problem}. Pass the tool to session.swap(), or add it to safe_tools in agent.toml if it may run for real.",
-            problem=problem(tool=tool),
-        )
-    )
 
 
 def account_for_results(trace: Trace, case: ResolvedCase, swaps: Swaps, tools: Mapping[str, Tool]) -> None:
-    """Raises IncompleteError for a result that a mock should have given. Marks those that no tool gave."""
+    """Raises IncompleteError for a result that no mock and no safe tool gave. Marks those that no tool gave."""
     delegated = {event.parent for event in trace.events}
     mocked: list[tuple[str, object]] = []
     for call, result in trace.calls():
         if result and result.mocked:
             mocked.append((call.tool, call.args))
-        elif call.id in delegated or call.tool in swaps.safe or (result and result.caveat):
+        elif call.id in delegated or swaps.may_run(call.tool) or (result and result.caveat):
             continue
         elif result is None:
             if is_answered(case, call.tool) and _gave_the_answer(call, trace):
-                raise bypassed(call.tool, _ANSWERED)
+                raise swaps.refusal(call.tool, _ANSWERED)
         elif call.hosted:
             if call.tool in case.written.mocks:
                 raise IncompleteError(
@@ -93,8 +102,9 @@ def account_for_results(trace: Trace, case: ResolvedCase, swaps: Swaps, tools: M
                 )
         elif (call.tool, call.args) in mocked or _never_ran(call, result, tools):
             result.caveat = msg("the agent's own code answered it, seemingly without running the tool")
-        elif is_answered(case, call.tool):
-            raise bypassed(call.tool, partial(_RAN_OR_MADE_UP, text=jsontext.brief(result.text)))
+        else:
+            unmocked = partial(_RAN_OR_MADE_UP, text=jsontext.brief(result.text))
+            raise swaps.refusal(call.tool, unmocked if is_answered(case, call.tool) else _RAN)
 
 
 def _gave_the_answer(call: ToolCall, trace: Trace) -> bool:

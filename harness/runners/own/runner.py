@@ -4,6 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from harness.providers.shapes import Access
@@ -31,22 +32,23 @@ class OwnCodeRunner(ABC):
         self._lock = threading.Lock()
 
     @abstractmethod
-    def start(self, trial: Trial, address: str, now: str, told: list[Access]) -> AbstractContextManager[Process]:
-        """`told` are the services whose variables are to point at `address`."""
+    def start(self, trial: Trial, now: str, told: list[Access], hosted: "Hosted") -> AbstractContextManager[Process]:
+        """`told` are the services whose variables are to point at the host's address."""
 
-    def opening(self, trial: Trial, address: str, now: str, *, replaying: bool) -> Mapping[str, object]:
+    def opening(self, trial: Trial, hosted: "Hosted", now: str) -> Mapping[str, object]:
         """What the process is told with a trial's first turn."""
         return {}
 
-    def host(self, trial: Trial, now: str, told: list[Access]) -> "Hosted":
-        """The recorder is started on first use, since a baseline is only read."""
+    def host(self, trial: Trial, now: str, cassette: Cassette | None, *, stays: bool = False) -> "Hosted":
+        """To replay the cassette, or to record. The recorder is started on first use, since a baseline is only read."""
         from harness.replay.recorder import Recorder
         from harness.runners.own.hosting import Hosted
 
         with self._lock:
             self._recorder = self._recorder or Recorder()
+            start = partial(self.start, trial, now, served(trial.variant, cassette))
             self._hosted.add(
-                hosted := Hosted(self._recorder, trial.variant, lambda address: self.start(trial, address, now, told))
+                hosted := Hosted(self._recorder, trial.variant, start, replaying=bool(cassette), stays=stays)
             )
             return hosted
 
@@ -57,28 +59,26 @@ class OwnCodeRunner(ABC):
 
     def play(self, trial: Trial, model: Model, now: str) -> tuple[Trace, list[Exchange]]:
         side_calls = SideCalls(trial.variant, model if isinstance(model, Live) else None)
-        hosted = self.host(trial, now, served(trial.variant, None))
+        hosted = self.host(trial, now, None)
         try:
-            opening = self.opening(trial, hosted.address, now, replaying=False)
-            return hosted.play(trial, model, side_calls, now, opening, stay=False)
+            played = hosted.play(trial, model, side_calls, now, self.opening(trial, hosted, now))
+            return played.tracer.trace, played.exchanges
         finally:
             self.dismiss(hosted)
 
-    def replay(self, trial: Trial, cassette: Cassette, *, reuse: bool = False) -> Recorded[Trace]:
-        hosted = self.host(trial, trial.clock(cassette.data["now"]), served(trial.variant, cassette))
+    def replay(self, trial: Trial, cassette: Cassette) -> Recorded[Trace]:
+        hosted = self.host(trial, trial.clock(cassette.data["now"]), cassette)
         try:
-            return self.replay_in(hosted, trial, cassette, stay=False)[0]
+            return self.replay_in(hosted, trial, cassette)[0]
         finally:
             self.dismiss(hosted)
 
-    def replay_in(
-        self, hosted: "Hosted", trial: Trial, cassette: Cassette, *, stay: bool
-    ) -> tuple[Recorded[Trace], bool]:
+    def replay_in(self, hosted: "Hosted", trial: Trial, cassette: Cassette) -> tuple[Recorded[Trace], bool]:
         """Also says whether the agent did just what was recorded."""
         recorded, player = cassette.trace(), Player(cassette.exchanges, trial.variant.config.mask)
         now, side_calls = trial.clock(recorded.now), SideCalls(trial.variant, None, recorded.of(SideCall))
-        opening = self.opening(trial, hosted.address, now, replaying=True)
-        trace, exchanges = hosted.play(trial, player, side_calls, now, opening, stay=stay)
+        played = hosted.play(trial, player, side_calls, now, self.opening(trial, hosted, now), recorded)
+        trace, exchanges = played.tracer.trace, played.exchanges
         player.require_all_played()
         state_differs = require_same_results(trial, recorded)
         if (as_recorded := _deeds(trace) == _deeds(recorded)) and not cassette.edited:

@@ -2,31 +2,29 @@
 
 import re
 from contextlib import AbstractContextManager
-from fnmatch import fnmatch
 from typing import Any
 
 from vcr.cassette import Cassette
 
-from harness.runners.worker import link
+from harness.runners.worker import link, sockets
+from harness.runners.worker.addresses import is_listed
 from harness.runners.worker.job import Job
 
-_LOOPBACK = re.compile(r"localhost|::1|127(\.\d+){3}")
 _OF_THE_CONNECTION = ("host", "content-length", "transfer-encoding", "connection", "date", "server")
 
 
 def intercepting(job: Job) -> AbstractContextManager[Any]:
-    """Other requests pass while recording. In replay, one that would leave the machine ends the case."""
-
-    def is_recorded(request: Any) -> bool:
-        listed = any(
-            fnmatch(name, host) for host in job["hosts"] for name in (request.host, f"{request.host}:{request.port}")
-        )
-        return listed or request.uri.startswith(tuple(job["services"])) or _is_model_call(request, job)
+    """Other requests pass, if the recorder admits them. It is asked here, as a proxy would hide their host."""
 
     def is_ours(request: Any) -> bool:
         if request.uri.startswith(link.address):
             return False
-        return is_recorded(request) or (job["replaying"] and not _LOOPBACK.fullmatch(request.host or ""))
+        listed = is_listed(request.host or "", request.port, job["hosts"])
+        if listed or request.uri.startswith(tuple(job["services"])) or _is_model_call(request, job):
+            return True
+        if job["replaying"]:
+            sockets.ask(request.host or "", request.port)
+        return False
 
     class Relay(Cassette):  # type: ignore[misc]
         write_protected = False
@@ -47,10 +45,7 @@ def intercepting(job: Job) -> AbstractContextManager[Any]:
             return is_ours(request)
 
         def play_response(self, request: Any) -> dict[str, Any]:
-            if is_recorded(request):
-                return _relay(request)
-            link.send("/outside", {"host": request.host})
-            raise ConnectionError(f"replay opens no connection to {request.host}")
+            return _relay(request)
 
     context: AbstractContextManager[Any] = Relay.use(path="relay")
     return context

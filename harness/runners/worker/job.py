@@ -2,12 +2,16 @@
 
 from typing import TypedDict
 
+READY = "harness: ready"
+"""The line with which a worker says that it can take another trial."""
+
 
 class Job(TypedDict):
     """One trial of an `entry`. It comes with the trial's first turn.
 
     `safe` lists the tools that may run for real. `hosts` are those of `record_hosts`, and `services` the base URLs of
     providers. `model_calls` is a regex for the path of a request that is a provider's at any address.
+    With `stays`, more trials may follow. `outer_variables` are for its child processes.
     """
 
     id: str
@@ -15,6 +19,9 @@ class Job(TypedDict):
     folder: str
     address: str
     replaying: bool
+    stays: bool
+    tells_libraries: bool
+    outer_variables: dict[str, str]
     safe: list[str]
     now: str
     zone: str

@@ -1,78 +1,87 @@
 """The process that runs an `entry`. It speaks the same line protocol as a `command`."""
 
+import ast
 import asyncio
-import contextlib
-import gc
-import importlib
 import inspect
-import itertools
 import json
 import os
 import signal
 import socket
 import sys
+import textwrap
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from datetime import datetime
+from functools import partial
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from time import time as real_time
 from typing import IO, Any
 
 from harness.errors import HarnessError
 from harness.messages import msg, to_data
 from harness.project.code import load_function
-from harness.runners.worker import clock, footprint, frameworks, link
+from harness.runners.worker import clock, forking, frameworks, link, sockets
 from harness.runners.worker.interception import intercepting
-from harness.runners.worker.job import ForkOrder, Job
+from harness.runners.worker.job import READY, ForkOrder, Job
 from harness.runners.worker.session import Session
 
-# Slow to import, and with no state that depends on a case. The user's own packages are never preloaded.
-_PRELOADED = frozenset(
-    [
-        "agents",
-        "anthropic",
-        "langchain",
-        "langchain_anthropic",
-        "langchain_core",
-        "langchain_openai",
-        "langgraph",
-        "llama_index",
-        "numpy",
-        "openai",
-        "pandas",
-        "pydantic_ai",
-    ]
-)
 _MAX_JOB_BYTES = 2**21
+Turn = dict[str, Any]
 
 
 def run_trials() -> int:
-    """Serves turns until its input is closed. A turn with a job begins a trial."""
+    """Serves turns until its input is closed. A turn with a job begins a trial, and an empty one ends it."""
     # The protocol gets the real streams, so that the agent's own print() and input() cannot disturb it.
-    with open(os.dup(0), "rb") as turns, open(os.dup(1), "w", encoding="utf-8") as answers:
+    with open(os.dup(0), "rb") as lines, open(os.dup(1), "w", encoding="utf-8", buffering=1) as answers:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        lines = map(json.loads, turns)
-        if (first := next(lines, None)) is None:
+        turns = map(json.loads, lines)
+        if (first := next(turns, None)) is None:
             return 0
         job: Job = first["job"]
-        link.address = job["address"]
-        _set_clock(job)
-        footprint.watch()
+        _prepare(job)
         try:
             with intercepting(job):
                 link.send("/importing", {"now": True})
                 entry = load_function(job["entry"], Path(job["folder"]))
-                link.send("/importing", {"now": False})
-                _converse(entry, itertools.chain([first], lines), answers)
+                link.send("/importing", {"now": False, "by_name": _may_ask_by_name(entry)})
+                trial = partial(_converse, entry, turns, answers)
+                if not (job["stays"] and forking.can_be_copied()):
+                    trial(first)
+                    return 0
+                while (code := forking.in_a_fork(partial(trial, first))) is None:
+                    first = None
+                    print(READY, file=answers)
+                return code
         except HarnessError as error:
             problem = msg("entry {entry}: {error}", entry=job["entry"], error=error)
-            print(json.dumps({"bad_entry": to_data(problem)}), file=answers, flush=True)
+            print(json.dumps({"bad_entry": to_data(problem)}), file=answers)
         except BaseException as error:
             traceback.print_exception(error)
             return 1
     return 0
+
+
+def _prepare(job: Job) -> None:
+    link.address = job["address"]
+    _set_clock(job)
+    SourceFileLoader.path_stats = _settled_stats  # type: ignore[method-assign]
+    # For child processes and compiled libraries. Python's own clients do not see these, as they are intercepted.
+    for name, value in job["outer_variables"].items():
+        os.putenv(name, value)
+    if job["replaying"]:
+        sockets.seal()
+
+
+def _settled_stats(self: SourceFileLoader, path: str) -> dict[str, Any]:
+    """Bytecode is dated in whole seconds, so none is kept for a file that could still change within its second."""
+    status = os.stat(path)
+    if abs(real_time() - status.st_mtime) < 2:
+        raise OSError
+    return {"mtime": status.st_mtime, "size": status.st_size}
 
 
 def _set_clock(job: Job) -> None:
@@ -82,15 +91,32 @@ def _set_clock(job: Job) -> None:
     clock.freeze(datetime.fromisoformat(job["now"]).timestamp())
 
 
-def _converse(entry: Callable[[Session], Any], turns: Iterable[dict[str, Any]], answers: IO[str]) -> None:
+def _may_ask_by_name(entry: Callable[[Session], Any]) -> bool:
+    """Whether it could get a tool's result from us with nothing swapped: by `session.tools`, or at a URL."""
+    try:
+        nodes = list(ast.walk(ast.parse(textwrap.dedent(inspect.getsource(entry)))))
+        session = next(iter(inspect.signature(entry).parameters))
+        files = (
+            vars(module).get("__file__") or "" for module in list(sys.modules.values()) if inspect.ismodule(module)
+        )
+        own = [file for file in files if file.startswith(os.getcwd()) and "-packages" not in file]
+        at_a_url = any(word in Path(file).read_bytes() for file in own for word in (b"_TOOLS_URL", b"_MCP_URL"))
+    except (OSError, TypeError, SyntaxError, StopIteration):
+        return True
+    harmless = [node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr != "tools"]
+    return at_a_url or any(isinstance(n, ast.Name) and n.id == session and n not in harmless for n in nodes)
+
+
+def _converse(entry: Callable[[Session], Any], turns: Iterator[Turn], answers: IO[str], turn: Turn | None) -> bool:
+    """One trial, from `turn` or the next. False if the input is closed."""
+    if not (turn := turn or next(turns, None)):
+        return False
+    job: Job = turn["job"]
+    _set_clock(job)
+    session = Session(job["id"], safe_tools=job["safe"])
+    session.state, session.history = turn.get("state", {}), turn.get("history", [])
     loop = asyncio.new_event_loop()  # One for all turns, since async clients are bound to theirs.
-    reported: set[str] = set()
-    for turn in turns:
-        if "job" in turn:
-            job: Job = turn["job"]
-            _set_clock(job)
-            session = Session(job["id"], safe_tools=job["safe"])
-            session.state, session.history = turn.get("state", {}), turn.get("history", [])
+    while turn:
         session.images = turn.get("images", [])
         session.input, session.prompt, session.model = turn["input"], turn["prompt"], turn["model"]
         session.params, session.tool_definitions = turn["params"], turn["tools"]
@@ -103,19 +129,10 @@ def _converse(entry: Callable[[Session], Any], turns: Iterable[dict[str, Any]], 
             answer = getattr(answer, "content", None) or answer.model_dump(mode="json")
         if answer is None:
             raise TypeError(f"{job['entry']} returned None. It must return the answer.")
-        new = [] if len(reported) == len(sys.modules) else [name for name in list(sys.modules) if name not in reported]
-        if not reported:
-            gc.freeze()  # What was imported stays, so the collector need not look at it again.
-        reported.update(new)
-        used = footprint.news([sys.modules.get(name) for name in new])
-        line = {"answer": answer, "harness_libraries": list(filter(_is_preloaded, new)), "harness_files": used}
-        print(json.dumps(line, default=link.plain), file=answers, flush=True)
-
-
-def _is_preloaded(name: str) -> bool:
-    if name.partition(".")[0] not in _PRELOADED or name.count(".") > 3:
-        return False
-    return "-packages" in (getattr(sys.modules.get(name), "__dict__", {}).get("__file__") or "")
+        loaded = forking.libraries(list(sys.modules)) if job["tells_libraries"] else []
+        print(json.dumps({"answer": answer, "harness_libraries": loaded}, default=link.plain), file=answers)
+        turn = next(turns, None)
+    return turn is not None
 
 
 def serve_forks(channel: socket.socket) -> None:
@@ -125,9 +142,7 @@ def serve_forks(channel: socket.socket) -> None:
         if not message:
             return
         job = json.loads(message)
-        for name in job["libraries"]:
-            with contextlib.suppress(Exception):  # The case will import it again, and report what is wrong.
-                importlib.import_module(name)
+        forking.preload(job["libraries"])
         pid = os.fork()
         if pid == 0:
             _become_case(channel, streams, job)

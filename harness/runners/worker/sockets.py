@@ -1,0 +1,42 @@
+"""Asks the recorder before a replay connects to anything, or looks a name up."""
+
+import errno
+import os
+import socket
+import sys
+from typing import Any
+from urllib.parse import urlsplit
+
+from harness.runners.worker import link
+from harness.runners.worker.addresses import is_ip, is_local, spelt
+
+_names: dict[str, str] = {}
+
+
+def ask(host: str, port: int | None, **more: object) -> None:
+    """Raises ConnectionRefusedError unless the connection may be made."""
+    if not link.send("/connecting", {"host": host, "port": port, **more}):
+        raise ConnectionRefusedError(errno.ECONNREFUSED, f"replay opens no connection to {spelt(host, port)}")
+
+
+def seal() -> None:
+    recorder, look_up = urlsplit(link.address or ""), socket.getaddrinfo
+
+    def getaddrinfo(host: Any, port: Any, *values: Any, **named: Any) -> Any:
+        name = os.fsdecode(host or "localhost")
+        if is_ip(name) or is_local(name) or name == socket.gethostname():
+            return look_up(host, port, *values, **named)
+        ask(name, int(port) if str(port).isdigit() else None)
+        found = look_up(host, port, *values, **named)
+        _names.update((str(address[0]), name) for *_, address in found)
+        return found
+
+    def heard(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in ("socket.connect", "socket.sendto", "socket.sendmsg") and arguments[1]:
+            sender, address = arguments
+            host, port = address[:2] if isinstance(address, tuple) else (os.fsdecode(address), None)
+            if isinstance(host, str) and (host, port) != (recorder.hostname, recorder.port):
+                ask(_names.get(host, host), port, ip=host, datagram=sender.type == socket.SOCK_DGRAM)
+
+    socket.getaddrinfo = getaddrinfo
+    sys.addaudithook(heard)
