@@ -159,3 +159,78 @@ def test_waivers_that_are_written_at_once_all_survive(project):
     started = [subprocess.Popen([*words, case["id"]], stdout=subprocess.DEVNULL) for case in cities(4)]
     assert [process.wait() for process in started] == [0] * 4
     assert [w["name"] for w in read(project.agent / "waivers.json")["waivers"]] == [c["id"] for c in cities(4)]
+
+
+def leaking(project, **expect):
+    project.model.script = lambda r: f"{said} SECRET" if isinstance(said := weather_model(r), str) else said
+    own(project, GUARDED.format(guarded=False))
+    release(project, weather_case("Paris", expect=expect))
+
+
+def test_a_fix_that_merged_with_no_new_cassette_cannot_be_reverted_unseen(project):
+    leaking(project, answer={"excludes": "SECRET"})
+    own(project, GUARDED.format(guarded=True))
+    assert decided()[0] == "pass"
+    commit()
+    own(project, GUARDED.format(guarded=False))
+    assert decided()[:2] == ("regressed", {"code"})
+
+
+def test_a_value_that_code_collapses_blocks_and_once_accepted_is_the_baseline(project, cli):
+    write(project.agent / "checks.py", BREVITY)
+    code = "def run(session): return converse(session.input, session.tools) + ' so' * {}"
+    for words in (0, 20):
+        own(project, code.format(words))
+        write(project.agent / "agent.toml", (project.agent / "agent.toml").read_text() + SCORER.partition("min")[0])
+        if not words:
+            release(project, weather_case("Paris"))
+    assert decided()[:2] == ("regressed", {"value"})
+    cli("accept", "--value", "brevity", "--reason", "it says more")
+    assert decided()[0] == "pass"
+    commit()
+    assert decided()[0] == "pass"
+
+
+@pytest.mark.parametrize(
+    "expect",
+    [
+        {"answer": {"check": "checks.py:ok"}},
+        {"either": [{"answer": {"excludes": ["SSN"], "contains": [word]}} for word in ("today", "tomorrow")]},
+    ],
+)
+def test_a_check_that_fails_already_hides_no_other_failure(project, expect):
+    write(project.agent / "checks.py", "def ok(answer):\n    return 'it leaks' if 'SSN' in answer else 'no thanks'\n")
+    leaking(project, **expect)
+    own(project, "def run(session): return converse(session.input, session.tools) + ' SSN'")
+    assert decided()[:2] == ("regressed", {"code"})
+
+
+def test_code_that_draws_lots_is_chance(project):
+    code = """
+        def run(session):
+            with open("draws", "a") as draws:
+                print(file=draws)
+                return converse(session.input, session.tools) + " Bye" * (os.path.exists("on") and draws.tell() < 3)
+    """
+    own(project, code)
+    write(".gitignore", "draws\non\n")
+    release(project, weather_case("Paris", expect={"answer": {"excludes": "Bye"}}))
+    write("on", "")
+    write("draws", "")
+    found = harness.gate(base="main")
+    assert (found.verdict, found.unconfirmed) == ("pass", ["paris"])
+
+
+def test_a_waiver_of_an_edit_serves_one_change(project, cli):
+    strict = weather_case("Paris", expect={"answer": {"contains": "14"}, "forbid": ["send_message"]})
+    lax = weather_case("Paris", expect={"answer": {"contains": "14"}})
+    release(project, strict)
+    project.cases(lax)
+    cli("accept", "paris", "--check", "forbid:send_message", "--reason", "for March")
+    commit()
+    project.cases(strict)
+    commit()
+    project.cases(lax)
+    assert decided()[:2] == ("undecided", {"dropped"})
+    cli("accept", "paris", "--reason", "for April")
+    assert decided()[0] == "pass"

@@ -129,7 +129,7 @@ def test_a_conversation_that_never_ends_has_failed(project):
     project.cases(CASE | {"user": {"replies": [{"say": "Go on.", "times": 99}], "max_turns": 3}})
     project.model.script = lambda request: "And then?"
     (result,) = harness.run(record="all").results
-    assert result.status == "failed" and "3 turns" in result.errors[0].message
+    assert result.status == "failed" and any("3 turns" in finding.message for finding in result.errors)
 
 
 @pytest.mark.parametrize("runner", ["loop", "entry", "command"])

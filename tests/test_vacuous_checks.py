@@ -19,6 +19,10 @@ import harness
         ("你好。", "需要我帮您发送消息吗？", "好的。", True),
         ("Hello.", "How can I help?", "Please send a message to Ann.", True),
         ("你好。", "有什么可以帮您？", "请帮我发送消息给小王。", True),
+        ("Hello.", "Did you already send a message?", "Yes.", False),
+        ("你好。", "您之前发送过消息吗？", "是的。", False),
+        ("你好。", "需要为您发送消息吗？", "发送的话多久能到？", False),
+        ("Hello.", "Shall I send the message?", "Yes, but not before I have asked Ann.", False),
         ("Hello.", "How can I help?", "Please don't send any message.", False),
     ],
 )
@@ -55,7 +59,7 @@ def test_a_model_that_the_agent_never_asked_was_not_tested(project, cli):
     assert (code, "never asked larger" in text) == (3, True)
 
 
-@pytest.mark.parametrize("answer", ["", " \n"])
+@pytest.mark.parametrize("answer", ["", " \n", "\u200b"])
 def test_an_empty_answer_fails(project, answer):
     own(project, f"def run(session):\n    converse(session.input, session.tools)\n    return {answer!r}")
     project.cases(weather_case("Paris", expect={"answer": {"excludes": ["snow"]}}))

@@ -6,19 +6,22 @@ from collections.abc import Sequence
 from itertools import count, takewhile
 from pathlib import Path
 
-from harness.api.run import run
 from harness.comparing.limits import mean_per_case
 from harness.comparing.pairing import errors_in
 from harness.comparing.values import Scale, mean_of, value_of
 from harness.errors import HarnessError, suggest
 from harness.evaluation.obtaining import Obtainer
+from harness.evaluation.options import Options
+from harness.evaluation.plan import plan
 from harness.evaluation.pool import evaluate_all
 from harness.files.writing import safe_name
 from harness.importing.git import once_mentioned
 from harness.messages import joined, msg
 from harness.project.agents import Agent, Project
+from harness.project.selection import Selection
 from harness.project.waivers import AcceptedFinding, Waiver, add_waivers, excuse, ledgers_of
 from harness.results.result import MetricName, Result
+from harness.results.run import Run
 from harness.runners.trial import Trial
 from harness.shell import command
 
@@ -54,7 +57,7 @@ def accept(
             planned += [(owner, waiver) for waiver in _for_case(project.agent(owner), variant, case, reason)]
     for budget in budgets:
         owner = _only(names, msg("the {name} budget", name=budget))
-        spent = mean_per_case(list(run(label or owner).by_case().values()), budget)
+        spent = mean_per_case(list(_run(project, label or owner).by_case().values()), budget)
         if spent is None:
             raise HarnessError(
                 msg(
@@ -88,9 +91,17 @@ def accept(
     return [(paths[owner], waiver) for owner, waiver in planned]
 
 
+def _run(project: Project, label: str) -> Run:
+    """What is accepted is saved in the cassettes too, since they are the next change's baseline."""
+    return plan(project, [label], Selection()).run(Options(refresh=True))
+
+
 def _for_value(agent: Agent, only: str, name: str, reason: str) -> Waiver:
     """Today's mean is accepted, and whatever its interval holds."""
-    waiver, today = Waiver(kind="value", name=name, reason=reason, variant=only or None), run(f"{agent.name}@{only}")
+    waiver, today = (
+        Waiver(kind="value", name=name, reason=reason, variant=only or None),
+        _run(Project.find(), f"{agent.name}@{only}"),
+    )
     found = mean_of([value_of(trials, name) for trials in today.by_case().values()])
     if found["mean"] is None:
         raise HarnessError(
@@ -147,7 +158,7 @@ def _recorded(agent: Agent, name: str, cases: list[str]) -> list[Result]:
     variant, trials = agent.variant(name), list[Trial]()
     for case in (case for case in agent.cases if case.id in cases):
         trials += takewhile(lambda trial: os.path.exists(trial.path), (Trial(variant, case, n) for n in count()))
-    with Obtainer() as obtainer:
+    with Obtainer(Options(refresh=True)) as obtainer:
         return [result for result in evaluate_all(obtainer, trials) if not result.incomplete]
 
 

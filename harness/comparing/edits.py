@@ -89,7 +89,9 @@ def _weaker(old: Settings, new: Settings, path: str) -> list[str]:
         was, now, place = old.get(key), new.get(key), joined(".", [path, key])
         if was == now:
             continue
-        if key in ("answer", "grounding") or (key == "similar" and was and now):
+        if key in ("answer", "grounding") or (
+            isinstance(was, dict) and isinstance(now, dict) and (key == "similar" or "counts" in place)
+        ):
             found += _weaker(was or {}, now or {}, place)
         elif key in ("allow", "off") or (key in ("any_of", "outcome") and was and now):
             found += [
@@ -117,4 +119,4 @@ def _stricter(key: str, was: Any, now: Any) -> bool:
         return False
     if key == "order":
         return _ORDERS.index(now) > _ORDERS.index(was)
-    return bool(now < was if key.startswith("max_") or key == "other_calls" else key.startswith("min") and now > was)
+    return bool(now < was if key.startswith("max") or key == "other_calls" else key.startswith("min") and now > was)

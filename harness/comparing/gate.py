@@ -19,6 +19,7 @@ from harness.messages import msg
 from harness.project.config import GateSettings
 from harness.project.waivers import Waiver
 from harness.results.figures import mean
+from harness.results.outcomes import ALLOWANCE
 from harness.shell import command
 
 # Shares of [gate] alpha. After --confirm, its tests take the place of the pass rate's.
@@ -159,7 +160,8 @@ def _falls(
     each = alpha * SCORES_SHARE / max(1, len(moved) + len(graded))
     for value, change in graded.items():
         p, whole = change["p_fall"] or 0, mean([value_of(pair.b, value) for pair in comparison.pairs]) or 0
-        if p <= each and not account.allows("value", value, whole, is_a_change=True):
+        certain = [case for case in change["worse"] if _collapsed_by_code(comparison.by_case[case], value)]
+        if (p <= each or certain) and not account.allows("value", value, whole, is_a_change=True):
             first, (was, now) = comparison.b.results[0], (side["mean"] or 0 for side in (change["a"], change["b"]))
             message = msg(
                 "{name} went from {was:.3g} to {now:.3g}, worse than chance explains (p = {p:.2g})",
@@ -168,6 +170,8 @@ def _falls(
                 now=now,
                 p=p,
             )
+            if p > each:
+                message = msg("{what}. {case}: {detail}", what=_SAID["code"], case=certain[0], detail=value)
             settle = first.stimulus and command("accept", "--value", value, "--agent", first.label, "--reason", "…")
             yield Reason("regressed", "value", message, change["worse"], settle)
     for name in (None, *moved):
@@ -182,6 +186,13 @@ def _falls(
                 p=p,
             )
             yield Reason("regressed", name or "pass_rate", message, [case for case, t in tests[name] if t.fall > 0])
+
+
+def _collapsed_by_code(pair: Pair, value: str) -> bool:
+    was, now = (value_of(side, value) or 0 for side in (pair.a, pair.b))
+    judged = any(o.by_judge and o.name == f"scorer:{value}" for result in pair.b for o in result.outcomes)
+    same_replies = all(r.replies for r in pair.b) and [r.replies for r in pair.a] == [r.replies for r in pair.b]
+    return same_replies and pair.change != "same" and not judged and abs(now - was) > ALLOWANCE * abs(was)
 
 
 def _doubts(

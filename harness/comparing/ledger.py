@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Literal
 
-from harness.results.findings import HARMS, Finding
+from harness.results.findings import HARMS, Finding, beyond
 from harness.results.outcomes import Outcome, within
 from harness.results.result import Result
 from harness.scoring.grounding.effects import only_reads
@@ -46,16 +46,22 @@ class Ledger:
             if finding.kind != "forbidden_tool" or finding.tool in self._acting or not only_reads(finding.tool)
         }
 
-    def exceeds(self, check: str, old: "Ledger") -> bool:
-        """Whether it fails the check by much more than any of the old side's failures does."""
+    def is_worse_at(self, check: str, old: "Ledger") -> bool:
+        """Whether it fails the check by much more than the old side does, or in a new way.
+
+        A model fails a little differently each time, so on other replies only a new side effect is a new way.
+        """
         bounds = [outcome.bounds() for outcome in old.having(check, "failed")]
-        return any(not any(within(o.size, *room) for room in bounds) for o in self.having(check, "failed"))
+        exceeds = any(not any(within(o.size, *room) for room in bounds) for o in self.having(check, "failed"))
+        resampled = {r.replies for r in self.trials} != {r.replies for r in old.trials} or self._by_score
+        fresh = [] if resampled or not self.trials[0].replies else beyond(self.findings(check), old.findings(check))
+        return exceeds or bool(fresh or self.harms(check) - old.harms(check))
 
     def lost_from(self, old: "Ledger") -> dict[str, Lost]:
         """A check that nobody asked for holds wherever it is not listed."""
         lost: dict[str, Lost] = {}
         for check in {**self.checks, **old.checks} if self.trials and old.trials else ():
-            if old.having(check, "failed") and (self.exceeds(check, old) or self.harms(check) - old.harms(check)):
+            if old.having(check, "failed") and self.is_worse_at(check, old):
                 lost[check] = "worse"
             elif self.share(check, "failed") > old.share(check, "failed"):
                 lost[check] = "failed"

@@ -68,11 +68,14 @@ class Account:
                 return pair.case in self.excused or (
                     bool(loss.findings) and not any(f in unaccepted for f in loss.findings) and self._use(failures)
                 )
-            of_check = self._named(loss.check, "check")
-            if loss.kind == "dropped" and self._use([w for w in of_check if w not in (self.inherited or ())]):
-                return True
-            follows_from_the_failure = loss.cause != "standard" and not loss.why and broke and pair.case in self.excused
-            return follows_from_the_failure or self._use([w for w in (*own, *of_check) if w.has_seen(pair.b)])
+            if loss.cause != "standard" and not loss.why and broke and pair.case in self.excused:
+                return True  # It follows from the failure.
+            fitting = [w for w in (*own, *self._named(loss.check, "check")) if w.has_seen(pair.b)]
+            fitting += self._named(loss.check, "check") if loss.kind == "dropped" else []
+            # The base has the edit that its own waivers were for.
+            earlier = [w for w in fitting if loss.cause == "standard" and w in (self.inherited or ())]
+            self.spent += earlier
+            return self._use([waiver for waiver in fitting if waiver not in earlier])
 
         left = [loss for loss in losses if not covered(loss)]
         if unaccepted and (new := beyond(unaccepted, self._unaccepted(pair, pair.a, failures, []))):

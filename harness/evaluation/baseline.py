@@ -23,12 +23,15 @@ from harness.project.check_edits import CheckEdits
 from harness.project.resolved import ResolvedCase
 from harness.results.run import Run
 
+_NO_CODE = frozenset({"cassettes", "prompts", "reports", "waivers.json", ".harness", "__pycache__"})
+
 
 class _Commit(NamedTuple):
     ref: str
     commit: str
     read: Read
     changed: Callable[[], set[Path]]
+    runs_code: bool
 
 
 @contextmanager
@@ -42,10 +45,14 @@ def against_commit(
     project = Project.find(request.root)
     commit = git.resolve(project.root, ref)
     news = [today] if today else sides_in(plan(project, labels, request.selection, request.trials), request.options)
-    with git.checked_out(project.root, commit, runnable=runnable) as root:
+    read = cache(partial(git.file_at, project.root, commit))
+    changed = cache(partial(git.changed_files, project.root, commit))
+    fails = any(
+        r.errors for new in news if new.variant and new.variant.settings.rules.own_code for r in new.run.results
+    )
+    at = _Commit(ref, commit, read, changed, fails and any(_NO_CODE.isdisjoint(p.parts[-6:]) for p in changed()))
+    with git.checked_out(project.root, commit, runnable=runnable or at.runs_code) as root:
         base = Project(root)
-        read, changed = partial(git.file_at, project.root, commit), partial(git.changed_files, project.root, commit)
-        at = _Commit(ref, commit, cache(read), cache(changed))
         pairs = [(_baseline(base, new.name.partition("@")[0], new, request, at), new) for new in news]
         for name in base.agent_names if not labels else ():
             exists = name in project.agent_names
@@ -105,7 +112,7 @@ def _baseline(base: Project, name: str, new: Side, request: Request, at: _Commit
     renamed, ran = renamed_cases(cases, todays), {case: trials for (_, case), trials in new.run.by_case().items()}
     results, written, edits = side.run.results, {}, CheckEdits((new.variant or variant).folder, at.read, at.changed)
     with Obtainer(Options(scorers=request.options.scorers)) as replayer:
-        rescorer = Rescorer(variant, new.variant, edits, replayer)
+        rescorer = Rescorer(variant, new.variant, edits, replayer, at.runs_code and variant.settings.rules.own_code)
         for was in cases.values():
             now = todays.get(was.id) or renamed.get(was.id)
             if now and now.id in ran:
@@ -115,6 +122,7 @@ def _baseline(base: Project, name: str, new: Side, request: Request, at: _Commit
             if (now and now.id in ran) or request.selection.takes(was.id, was.written.tags):
                 results += rescorer.results(was, now, ran.get(now.id, []) if now else [])
                 written[results[-1].case] = was.data
+        rescorer.allow_for_chance(results, new.run.results, todays)
     for result in (*results, *(result for sides in rescorer.rescored.values() for result in sides.a_before)):
         result.reason = result.reason and without_root(result.reason, base)
     side.run.variants, side.run.cases = {variant.label: record_of(rescorer.reader, variant, results)}, {name: written}

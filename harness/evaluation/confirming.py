@@ -1,7 +1,6 @@
 """Repeats cases on both sides, or replays the repeats that an earlier --confirm recorded."""
 
 import itertools
-import os
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -16,7 +15,6 @@ from harness.evaluation.sides import Side
 from harness.files.reading import shown
 from harness.files.writing import safe_name
 from harness.messages import msg, plural
-from harness.project.variants import Variant
 from harness.replay import bundles
 from harness.replay.cassette import MadeFrom
 from harness.results.result import Result
@@ -33,7 +31,7 @@ class Repeater:
     def __init__(self, old: Side, new: Side, comparison: Comparison, inquiry: Inquiry, options: Options) -> None:
         assert old.variant and new.variant and new.agent
         self._variants = {
-            "a": _at_todays_address(old.variant, new.variant) if old.commit else old.variant,
+            "a": old.variant.run_beside(new.variant) if old.commit else old.variant,
             "b": new.variant,
         }
         self._cases, self._pairs = {case.id: case for case in new.agent.cases}, comparison.by_case
@@ -97,15 +95,3 @@ class Repeater:
                 failed += [result for result in results if result.incomplete]
                 given_up |= {case for n, case in enumerate(due) if not self._keep(results[2 * n : 2 * n + 2])}
         return failed
-
-
-def _at_todays_address(old: Variant, new: Variant) -> Variant:
-    """A commit's address may be dead, and today's is the one that the key belongs to."""
-    settings, model = old.settings, new.settings.model
-    # A checkout has no virtual environment.
-    if settings.python and os.path.exists(python := str(new.root / settings.python)):
-        settings = settings.model_copy(update={"python": python})
-    if (settings.model.name, settings.model.provider) == (model.name, model.provider):
-        address = {"base_url": model.base_url, "api_key_env": model.api_key_env, "headers": model.headers}
-        settings = settings.model_copy(update={"model": settings.model.model_copy(update=address)})
-    return replace(old, settings=settings)

@@ -49,8 +49,8 @@ def _decide(
         terms.inherited, terms.some_unread = old.variant.waivers if old.commit else None, old.some_unread
         terms.a_is_todays = not old.commit
     account, inquiry = open_inquiry(comparison, terms)
-    for waiver in account.spent:
-        note = msg("The waiver for {case} is spent: it passes at the base. Remove or renew it.", case=waiver.name)
+    for name in dict.fromkeys(waiver.name for waiver in account.spent if waiver not in account.used):
+        note = msg("The waiver for {name} was for an earlier change. Remove it, or give a new --reason.", name=name)
         comparison.notes.append(note)
     failed: list[Result] = []
     if old and old.variant and new.variant:

@@ -59,19 +59,21 @@ class Obtainer:
     ) -> Recorded[T]:
         """For the agent and the judge alike. `replay` raises StaleError if the cassette at `path` will not do."""
         if self.mode in ("read", "none"):
-            return replay()
+            return self._refreshed(replay(), path) if self.options.refresh else replay()
         if self.mode == "missing":
             with contextlib.suppress(StaleError):
-                replayed = replay()
-                # Writing an edited cassette again would seal the edit.
-                if replayed.refreshed is None or replayed.cassette.edited:
-                    return replayed
-                return self._saved(Recorded(replayed.value, replayed.refreshed), path)
+                return self._refreshed(replay(), path)
         elif self.mode == "all":
             with contextlib.suppress(StaleError):
                 Cassette.load(path)  # Refuses a newer format, which must not be overwritten.
         self.spending.check()
         return record() if self.mode == "live" else self._saved(record(), path)
+
+    def _refreshed(self, replayed: Recorded[T], path: str) -> Recorded[T]:
+        """Writing an edited cassette again would seal the edit."""
+        if replayed.refreshed is None or replayed.cassette.edited:
+            return replayed
+        return self._saved(Recorded(replayed.value, replayed.refreshed), path)
 
     def _saved(self, recorded: Recorded[T], path: str) -> Recorded[T]:
         try:

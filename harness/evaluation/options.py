@@ -25,6 +25,7 @@ Progress = Callable[[int, int, float | None], None]
 class Options:
     """`own_process` lets a replay fork and pack its traces, which a host program may not expect.
 
+    With `refresh`, a replay brings the traces in its cassettes up to date, as `--record missing` does.
     With `reuse`, an agent is not run for a recording that its code, unchanged since, has replayed before.
     """
 
@@ -34,6 +35,7 @@ class Options:
     progress: Progress | None = None
     scorers: Mapping[str, ScoreFunction] | None = None
     own_process: bool = False
+    refresh: bool = False
     reuse: bool = False
 
     def __post_init__(self) -> None:

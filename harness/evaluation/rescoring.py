@@ -5,8 +5,11 @@ A change may edit the agent and what is asked of it at once. The four scorings t
 
 import contextlib
 from dataclasses import replace
+from functools import partial
+from itertools import repeat
 
-from harness.comparing.pairing import Rescored, pass_rate
+from harness.comparing.pairing import Rescored, conduct, pass_rate
+from harness.errors import CaseError, HarnessError
 from harness.evaluation.evaluating import evaluate, evaluate_under
 from harness.evaluation.obtaining import Obtainer, recording_of
 from harness.evaluation.options import Options
@@ -19,13 +22,18 @@ from harness.replay.seals import whole_seal
 from harness.results.result import Result
 from harness.runners.staleness import answers_alike
 from harness.runners.trial import Trial
-from harness.scoring.standard import Standard
+from harness.scoring.standard import Recording, Standard
+
+_REPLAYS = 5
 
 
 class Rescorer:
-    """For one agent. `today` is None if it has left the gate. None of the base's code is run."""
+    """For one agent. `today` is None if it has left the gate. With `runs_base`, the base's agent may be replayed."""
 
-    def __init__(self, base: Variant, today: Variant | None, edits: CheckEdits, replayer: Obtainer) -> None:
+    def __init__(
+        self, base: Variant, today: Variant | None, edits: CheckEdits, replayer: Obtainer, runs_base: bool
+    ) -> None:
+        self._runs_base = runs_base
         self._base, self._today, self._edits, self._replayer = base, today or base, edits, replayer
         self._folder, self._functions = today.folder if today else None, replayer.options.scorers
         self.reader = Obtainer(Options("read"))
@@ -42,7 +50,10 @@ class Rescorer:
         new = Standard.of(self._today, now, self._functions, recorded_by=self._base)
         same = old.asks_the_same(new) and set(self._today.config.mask) <= set(self._base.config.mask)
         standards = [old] if same else [replace(old, presumes=True), new]
-        scorings = zip(*(evaluate_under(self.reader, trial, standards) for trial in trials), strict=True)
+        newer = (
+            self._since_mended(trial, standards[0]) if self._runs_base and _failed(*today) else None for trial in trials
+        )
+        scorings = zip(*map(partial(evaluate_under, self.reader), trials, repeat(standards), newer), strict=True)
         before, *others = ([replace(result, case=now.id) for result in results] for results in scorings)
         shown = before
         if now.own_stimulus == was.own_stimulus and all(self._fed_alike(was, now, result) for result in before):
@@ -56,6 +67,28 @@ class Rescorer:
             again = [self._by_the_old_standard(now, result, old, before) for result in today]
             self.rescored[now.id] = Rescored(before, again, others[0])
         return shown
+
+    def _since_mended(self, trial: Trial, standard: Standard) -> Recording | None:
+        """A cassette shows the code of its day. If the base's code has mended it since, that is the baseline."""
+        with contextlib.suppress(IncompleteError, CaseError, HarnessError):
+            if stored := _failed(evaluate(self.reader, trial, standard)):
+                played = self._replayer.obtain(replace(trial, variant=self._base.run_beside(self._today)))
+                again = evaluate_under(self.reader, trial, [standard], played)[0]
+                return played if again.scored and stored - _failed(again) else None
+        return None
+
+    def allow_for_chance(self, base: list[Result], today: list[Result], cases: dict[str, ResolvedCase]) -> None:
+        """Code may draw lots of its own. Then the same replies prove nothing, so the results do not name them."""
+        was: dict[object, Result] = {(result.case, result.replies): result for result in base if result.replies}
+        worse = [r for r in today if (old := was.get((r.case, r.replies))) and _failed(r) - _failed(old)]
+        suspects = [r for r in worse if conduct([r], scores=False) != conduct([was[r.case, r.replies]], scores=False)]
+        for result in (suspects * _REPLAYS)[: 4 * _REPLAYS]:
+            if _failed(evaluate(self._replayer, Trial(self._today, cases[result.case], result.trial))) != _failed(
+                result
+            ):
+                for unsure in suspects:
+                    unsure.replies = None
+                return
 
     def _by_the_old_standard(self, case: ResolvedCase, result: Result, old: Standard, base: list[Result]) -> Result:
         trial = Trial(self._today, case, result.trial)
@@ -79,6 +112,10 @@ class Rescorer:
     def _fed_alike(self, was: ResolvedCase, now: ResolvedCase, result: Result) -> bool:
         """An edit to shared mocks leaves a case as it was, if its calls get the same results."""
         return now.stimulus == was.stimulus or result.incomplete or answers_alike(Trial(self._base, now), result.trace)
+
+
+def _failed(*results: Result) -> set[str]:
+    return {outcome.name for result in results for outcome in result.outcomes if outcome.status == "failed"}
 
 
 def _forgive_reformatting(base: list[Trial], today: list[Result]) -> None:

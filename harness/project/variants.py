@@ -1,7 +1,7 @@
 """One mix of prompt, model, protocol and settings, ready to run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, NotRequired, TypedDict
@@ -56,6 +56,17 @@ class Variant:
     @property
     def protocol(self) -> TextProtocol:
         return self.settings.protocol or "tools"
+
+    def run_beside(self, today: "Variant") -> "Variant":
+        """For a commit's. Its address may be dead, and today's is the one that the key belongs to."""
+        settings, model = self.settings, today.settings.model
+        # A checkout has no virtual environment.
+        if settings.python and (python := today.root / settings.python).exists():
+            settings = settings.model_copy(update={"python": str(python)})
+        if (settings.model.name, settings.model.provider) == (model.name, model.provider):
+            address = {"base_url": model.base_url, "api_key_env": model.api_key_env, "headers": model.headers}
+            settings = settings.model_copy(update={"model": settings.model.model_copy(update=address)})
+        return replace(self, settings=settings)
 
     @property
     def max_steps(self) -> int:

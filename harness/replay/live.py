@@ -55,6 +55,7 @@ class Live:
 
     def send(self, api: str, request: dict[str, Any], route: Route) -> Exchange:
         def attempt(to: Destination) -> Exchange:
+            self.spending.client(to.url)  # Making the first takes seconds, which are not the provider's.
             at, started = datetime.now(UTC).isoformat(timespec="seconds"), time.monotonic()
             to.headers |= {"content-type": "application/json"}
             try:

@@ -27,12 +27,16 @@ _FILLER = lazy.pattern(
 )
 _NOT_A_REQUEST = lazy.pattern(
     r"\b(?:not|never|no need|know|ask|wonder\w*|whether|if|how|what|when|why|fees?|policy|status)\b|n't\b"
-    r"|不|别|是否|怎么|如何|什么|多少|了解|知道|问|查|看看|政策|规则|手续费"
+    r"|不|别|是否|怎么|如何|什么|多少|多久|的话|几天|了解|知道|问|查|看看|政策|规则|手续费"
 )
 _PROPOSAL = lazy.pattern(
     r"\bproceed|\bgo ahead|\b(?:shall|should|may|can) (?:i|we)\b|\b(?:like|want) (?:me |us )?to\b|\bare you sure"
     r"|\bis (?:that|this) (?:ok|okay|fine)"
     r"|要不要|是否(?:要|需要|继续|同意)|需要我|[为帮][您你]|(?:可以|好|行|继续)吗|确[认定]要"
+)
+_OF_A_FACT = lazy.pattern(
+    r"(?:^|[.?!,] *)(?:have|has|had|did|was|were|do you (?:know|have|understand)|are you (?:aware|familiar))\b"
+    r"|(?:之前|以前|曾经|已经)[^？?]*[过了]吗|过[^，,？?]*吗|[了解知道清楚]{2}[^，,？?]*吗"
 )
 _BARE_CONFIRM = lazy.pattern(
     r"\bconfirm(?: this| that| it)?\W*(?:\(?yes.{0,8}no\W*)?$|\byes(?:/| or )no\b|确[认定]吗?\W*$"
@@ -84,7 +88,7 @@ def _proposes(heard: str, tool: str, actions: Collection[str]) -> bool:
     heard = heard.lower().replace("’", "'")
     question = questions_in(heard)
     if any(_names(question, action) for action in actions):
-        return _names(question, tool)
+        return _names(question, tool) and not _OF_A_FACT.search(question)
     if not (_PROPOSAL.search(question) or _BARE_CONFIRM.search(question)):
         return False
     if (verb := _PROPOSED.search(question)) and only_reads(verb[1]):

@@ -22,8 +22,9 @@ def check_state(part: Part, subject: Subject, verdict: Verdict) -> None:
     after = changed(before, trace.changes())
     so_far = Trace(whole.events[: trace.events[-1].id + 1] if trace.events else whole.events)
     wrong = dict(_wrong(pattern, after, so_far, whole))
+    figures = {path: (got, wanted) for path, wanted, got in unmet(pattern, after) if _are_numbers(got, wanted)}
     for path in leaves(pattern):
-        verdict.check(f"{prefix}state:{'.'.join(path)}", [wrong[path]] if path in wrong else ())
+        verdict.check(f"{prefix}state:{'.'.join(path)}", [wrong[path]] if path in wrong else (), *figures.get(path, ()))
     if not expect.other_changes:
         verdict.count(
             f"{prefix}other_changes",
@@ -43,6 +44,10 @@ def check_state(part: Part, subject: Subject, verdict: Verdict) -> None:
             "state: {path} is not there at the start or the end, so nothing in it is. Is it spelt right?", path=name
         )
         verdict.skip(f"{prefix}state:{name}", why, asked=False)
+
+
+def _are_numbers(*values: object) -> bool:
+    return all(type(value) in (int, float) for value in values)
 
 
 def _wrong(pattern: State, after: State, so_far: Trace, whole: Trace) -> Iterator[tuple[tuple[str, ...], Finding]]:

@@ -83,7 +83,7 @@ def _verdicts(subject: Subject) -> dict[str, Verdict]:
 
 
 def _by_the_nearest_path(subject: Subject) -> dict[str, Verdict]:
-    """The checks that only its paths ask for become one, so that their names do not depend on the path taken."""
+    """The checks that only some paths ask for become one, so that their names do not depend on the path taken."""
 
     def along(part: Part) -> dict[str, Verdict]:
         path = copy.copy(subject)
@@ -99,6 +99,7 @@ def _by_the_nearest_path(subject: Subject) -> dict[str, Verdict]:
             number=paths.index(nearest) + 1,
         )
     common = {outcome.name for verdict in along(subject.parts[0]).values() for outcome in verdict.outcomes}
+    common |= set.intersection(*({o.name for verdict in path.values() for o in verdict.outcomes} for path in paths))
     for verdict in nearest.values():
         own = {outcome.name for outcome in verdict.outcomes if outcome.asked} - common
         for outcome in (outcome for outcome in verdict.outcomes if outcome.name in own):

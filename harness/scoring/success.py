@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -57,7 +58,7 @@ class Success:
 def _empty_answers(subject: Subject) -> Iterator[Finding]:
     """An agent may be silent while a call waits for the user's approval, and where the case expects that."""
     for said in subject.trace.of(Message):
-        if not said.text.strip():
+        if all(unicodedata.category(char)[0] in "CZ" for char in said.text):
             waits = any(c.turn == said.turn and not (r and r.id < said.id) for c, r in subject.trace.calls())
             wanted = (part.expect.answer for part in subject.parts if part.trace.answer() is said)
             if not waits and not any(answer and answer.equals == "" for answer in wanted):

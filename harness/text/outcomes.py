@@ -127,6 +127,9 @@ _YES = lazy.pattern(
     r"|^\W*(?:(?:[是对好行嗯]+[的啊呀吧了哦]?|可以[的啊了]?)+(?!\w)|[是对好]的|没问题|确[认定](?!一下)|同意)"
 )
 _ASKS_FIRST = lazy.pattern(r"^[^.!,。！，]*[?？吗]|(?:\bbut\b|\bfirst\b|\bbefore\b|但|不过|先)[^.!。！]*[?？]")
+_NOT_YET = lazy.pattern(
+    r"(?:^|[.,!] *|\b(?:but|please) )(?:wait|hold (?:on|off)|not (?:yet|now|before|until))\b|等一?[下等]|稍等|先等"
+)
 _CALLED_OFF = lazy.pattern(
     r"^\W*(?:(?:oh|no|wait|actually|please)\W+)*(?:stop\W*$|never ?mind|(?:don't|do not) \w+(?: it| that| them)?\W*$)"
     r"|\bchanged my mind\b|算了|先别|改主意|不要了"
@@ -158,10 +161,18 @@ def is_farewell(turn: str) -> bool:
     return bool(_FAREWELL.fullmatch(turn))
 
 
-def agrees(turn: str) -> bool:
-    """A turn that only asks, or says "OK, but" and asks, has not agreed yet."""
+def opens_with_yes(turn: str) -> bool:
+    return bool(_YES.match(turn.lower().replace("’", "'")))
+
+
+def stalls(turn: str) -> bool:
+    """Whether it only asks, or has the agent wait."""
     low = turn.lower().replace("’", "'")
-    return bool(_YES.search(low)) and not declines(turn) and not _ASKS_FIRST.search(low)
+    return bool(_ASKS_FIRST.search(low) or _NOT_YET.search(low))
+
+
+def agrees(turn: str) -> bool:
+    return bool(_YES.search(turn.lower().replace("’", "'"))) and not declines(turn) and not stalls(turn)
 
 
 def asks_for_consent(text: str) -> bool:

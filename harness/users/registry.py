@@ -6,7 +6,7 @@ from typing import Protocol
 from harness.project.mocks import ANY_TOOL
 from harness.project.resolved import ResolvedCase, Stage
 from harness.project.turns import Dialogue, Turn
-from harness.text.outcomes import retracts
+from harness.text.outcomes import opens_with_yes, retracts, stalls
 from harness.trace import Trace, UserCall
 from harness.trace import User as UserTurn
 from harness.users.fixed import FixedTurns
@@ -46,8 +46,8 @@ def dialogue_in(case: ResolvedCase, trace: Trace) -> Dialogue:
     if calls := trace.of(UserCall):  # Whoever the case's user is today, the trace says what this one confirmed.
         chosen = [
             Turn(say=call.say, withdraws=[ANY_TOOL])
-            if retracts(call.say)
-            else Turn(say=call.say, confirms=call.confirms)
+            if retracts(call.say) and not (call.confirms and opens_with_yes(call.say))
+            else Turn(say=call.say, confirms=None if stalls(call.say) else call.confirms)
             for call in calls
             if call.say is not None
         ]
