@@ -178,10 +178,11 @@ def test_a_waiver_covers_what_was_accepted_and_nothing_else(project, cli, listed
     assert reasons() == ("undecided", ["beyond_waiver", "side_effect"])
 
 
-def test_a_format_2_waiver_file_opens(cli):
+@pytest.mark.parametrize(("number", "reason"), [(2, "Known"), (3, "The model guesses when the tool fails")])
+def test_a_stored_waiver_file_opens(cli, number, reason):
     shutil.copytree(REPOSITORY / "tests/fixtures/format-1", ".", dirs_exist_ok=True)
-    shutil.copy(REPOSITORY / "tests/fixtures/format-2/waivers.json", "agents/weather")
-    assert [result.waived for result in harness.run("weather").results if result.status == "failed"] == ["Known"]
+    shutil.copy(REPOSITORY / f"tests/fixtures/format-{number}/waivers.json", "agents/weather")
+    assert [result.waived for result in harness.run("weather").results if result.status == "failed"] == [reason]
 
 
 def test_a_pass_with_unconfirmed_breaks_says_so_in_every_headline(project, cli):

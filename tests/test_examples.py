@@ -39,11 +39,11 @@ def holds(later, released):
     return later == released
 
 
-def test_a_format_1_run_file_opens_whole(cli):
-    run = harness.load_run(FORMAT_1 / "run.json")
-    run.save("again.json")
-    assert holds(read("again.json"), read(FORMAT_1 / "run.json") | {"format": 2})
-    assert cli("report", FORMAT_1 / "run.json").code == 0
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_stored_run_file_opens_whole(cli, number):
+    harness.load_run(path := REPOSITORY / f"tests/fixtures/format-{number}/run.json").save("again.json")
+    assert holds(read("again.json"), read(path) | {"format": 2})
+    assert cli("report", path).code == 0
 
 
 def test_a_format_2_cassette_and_what_it_shares_replay():
