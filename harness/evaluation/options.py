@@ -23,7 +23,10 @@ Progress = Callable[[int, int, float | None], None]
 
 @dataclass
 class Options:
-    """`own_process` lets a replay fork and pack its traces, which a host program may not expect."""
+    """`own_process` lets a replay fork and pack its traces, which a host program may not expect.
+
+    With `refresh`, a replay brings the traces in its cassettes up to date, as `--record missing` does.
+    """
 
     record: RecordMode = "none"
     concurrency: int | None = None
@@ -31,6 +34,7 @@ class Options:
     progress: Progress | None = None
     scorers: Mapping[str, ScoreFunction] | None = None
     own_process: bool = False
+    refresh: bool = False
 
     def __post_init__(self) -> None:
         if taken := [name for name in self.scorers or () if name in BUILT_IN_FIGURES]:
