@@ -7,6 +7,7 @@ from scripted import ScriptedModel
 
 from harness.cli import main
 from harness.replay import live
+from harness.text import secrets
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
@@ -22,6 +23,7 @@ class Outcome(NamedTuple):
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    secrets.forget()
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "GITHUB_STEP_SUMMARY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HARNESS_LANG", "")

@@ -12,11 +12,6 @@ from harness.text import secrets
 KEY = "sk-test-" + "Ab3dEf6hIj9kLm2nOp5qRs8tUv1wXy4z" * 3
 
 
-@pytest.fixture(autouse=True)
-def no_key_is_known_yet(monkeypatch):
-    monkeypatch.setattr(secrets, "_known", set())
-
-
 def leaks(text=""):
     written = [path for path in Path().rglob("*") if path.is_file() and path.name != "cases.json"]
     pieces = [KEY[start : start + 10] for start in range(8, 40)]
@@ -32,7 +27,7 @@ def test_a_key_in_a_case_is_removed_before_any_cut_and_the_case_stays_fresh(proj
     expect = {"answer": {"contains": f"{'y' * 50} {KEY}"}}
     project.cases(weather_case("Paris", input=f"{'x' * 90} {KEY} in Paris", mocks=mocks, expect=expect))
     harness.run(record="all")
-    secrets._known.clear()
+    secrets.forget()
     code, text = cli("run", "--out", "r.json", "--junit", "r.xml", "--html", "r.html")
     text += cli("show", "bot").text + cli("gate", "bot", "bot", "--markdown", "r.md").text
     assert (code, leaks(text), "edited" in text) == (1, [], False)
@@ -42,7 +37,7 @@ def test_a_recording_shows_what_was_a_key_where_none_is_set(project, monkeypatch
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     project.cases(weather_case("Paris", input=f"Use {KEY} in Paris", mocks={"*": {"returns": {"temp": 14, "k": KEY}}}))
     harness.run(record="all")
-    monkeypatch.delenv("OPENAI_API_KEY"), secrets._known.clear()
+    monkeypatch.delenv("OPENAI_API_KEY"), secrets.forget()
     project.configure("max_steps = 5")  # So that the loop runs again.
     run = harness.run()
     run.save("r.json")

@@ -154,9 +154,9 @@ def test_a_services_headers_reach_the_agent_and_a_token_in_its_path_reaches_no_f
     code = f"""
         def run(session):
             got = urllib.request.urlopen("{project.model.url}/bot" + os.environ["BOT_TOKEN"])
-            return f"{{got.headers['x-total-count']}} {{got.headers['set-cookie']}}"
+            return f"{{got.headers['x-total-count']}} {{got.headers['set-cookie'][:3]}}"
     """
     own(project, code, 'record_hosts = ["127.0.0.1"]')
     project.cases({"id": "a", "input": "7", "expect": {"no_model_call": True}})
-    assert recorded_and_replayed()[0].answer == "7 None"
+    assert recorded_and_replayed()[0].answer == "7 id="
     assert "a-long-secret" not in project.cassettes()[0].read_text()

@@ -8,7 +8,8 @@ from harness.trace import Fault, ToolResult
 
 def result_of(value: Any, fault: Fault | None = None) -> ToolResult:
     value = secrets.scrubbed(value)  # Before a guard or the agent can cut it.
-    return ToolResult(value=value, text=jsontext.as_text(value), fault=fault, mocked=fault != "blocked")
+    secrets.spare(text := jsontext.as_text(value))
+    return ToolResult(value=value, text=text, fault=fault, mocked=fault != "blocked")
 
 
 def error_result(fault: Fault, error: str, hint: str | None = None) -> ToolResult:

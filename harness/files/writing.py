@@ -1,6 +1,7 @@
 """Writes files whole or not at all, and never with a key in them."""
 
 import contextlib
+import gzip
 import hashlib
 import os
 import re
@@ -14,6 +15,7 @@ from harness.messages import msg
 from harness.text import jsontext, secrets
 
 PARTIAL_SUFFIX = ".partial"
+_GZIP = b"\x1f\x8b"
 _unfinished: set[Path] = set()
 _UNSAFE = re.compile(r"[^a-z0-9_]+")
 
@@ -22,7 +24,6 @@ def write_atomic(path: Path | str, content: str | Iterable[bytes]) -> None:
     """After a crash or a full disk, `path` holds the old content or the new."""
     path = Path(path)
     pieces = [content.encode("utf-8", "backslashreplace")] if isinstance(content, str) else content
-    keys = [key.encode("utf-8", "replace") for key in secrets.known()]
     # A device or a pipe, such as /dev/stdout, is written to and never replaced.
     direct = path.exists() and not path.is_file() and not path.is_dir()
     if path.is_symlink() and not direct:
@@ -33,9 +34,7 @@ def write_atomic(path: Path | str, content: str | Iterable[bytes]) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with open(target, "wb") as file:
             for piece in pieces:
-                for key in keys:
-                    piece = piece.replace(key, secrets.HIDDEN.encode())
-                file.write(piece)
+                file.write(piece if piece.startswith(_GZIP) else secrets.scrubbed(piece))
             if not direct:
                 file.flush()
                 os.fsync(file.fileno())
@@ -50,6 +49,11 @@ def write_atomic(path: Path | str, content: str | Iterable[bytes]) -> None:
             with contextlib.suppress(OSError):
                 target.unlink()
             _unfinished.discard(target)
+
+
+def compressed(content: bytes, mark: str = secrets.HIDDEN) -> bytes:
+    """For a file, or a part of one. A key could not be found in it afterwards, so it is removed here."""
+    return gzip.compress(secrets.scrubbed(content, mark=mark), 6, mtime=0)
 
 
 def abandon_writes() -> None:

@@ -1,6 +1,5 @@
 """Finds a project and loads its agents and their cases."""
 
-import io
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -14,6 +13,7 @@ from urllib.parse import quote
 from harness.errors import HarnessError, suggest
 from harness.files.reading import read_json, read_text, read_toml, refuse_conflict_markers, require_format, shown
 from harness.messages import msg
+from harness.project import env_files
 from harness.project.case_files import CASE_SUFFIXES, is_case_file, load_case_file, looks_like_cases
 from harness.project.cases import Case
 from harness.project.config import RUNNER_RULES, AgentConfig, Guards, VariantSettings
@@ -23,7 +23,7 @@ from harness.project.state import StartingState, State
 from harness.project.tools import Tool, load_tools
 from harness.project.validation import plain, validate
 from harness.project.variants import Example, Variant
-from harness.text import secrets
+from harness.text import credentials, secrets
 
 if TYPE_CHECKING:
     from harness.project.sheets import Row
@@ -38,13 +38,7 @@ class Agent:
         self.cases_folder = root / "cases" / name
         self.config_path = self.folder / "agent.toml"
         self.config = validate(AgentConfig, read_toml(self.config_path), self.config_path)
-        for model in (
-            self.config.model,
-            self.config.judge,
-            self.config.user,
-            *(own.model for own in self.config.variants.values()),
-        ):
-            secrets.remember_variable(model.api_key_env if model else None)
+        self._remember_keys(root)
         tools_path = self.folder / "tools.json"
         self.tools: dict[str, Tool] = load_tools(tools_path) if tools_path.exists() else {}
         # An agent with its own code need not list its tools, and then no name can be called unknown.
@@ -55,6 +49,21 @@ class Agent:
         self._require_tools([*self.config.mocks, *self.config.side_effects], self.config_path)
         self._state_files: dict[str, StartingState] = {}
         self.doubts: dict[Path, Sequence[str]] = {}
+
+    def _remember_keys(self, root: Path) -> None:
+        config = self.config
+        for folder in (root, self.folder):
+            env_files.remember_keys(folder)
+        for settings in (config, *config.variants.values()):
+            for name, value in settings.env.items():
+                secrets.remember(credentials.in_variable(name, value))
+        for model in filter(
+            None, (config.model, config.judge, config.user, *(v.model for v in config.variants.values()))
+        ):
+            secrets.remember_variable(model.api_key_env)
+            secrets.remember(credentials.in_value(model.base_url))
+            for name, value in model.headers.items():
+                secrets.remember(credentials.in_header(name, os.path.expandvars(os.environ.get(value, value))))
 
     @cached_property
     def backdrop(self) -> Backdrop:
@@ -310,6 +319,7 @@ class Agent:
                     case=case.id,
                 )
             )
+        secrets.spare(case)
         now, expect = case.now or self.config.now, case.expect.over(self.config.expect)
         return ResolvedCase(case, path, shared, now, expect, self.backdrop, (state, self._state(case.state)), row=row)
 
@@ -335,11 +345,7 @@ class Project:
         )
 
     def load_env(self) -> None:
-        """Reads the project's .env. What is set already stays as it is."""
-        if (path := self.root / ".env").is_file():
-            import dotenv
-
-            dotenv.load_dotenv(stream=io.StringIO(read_text(path)))
+        env_files.load(self.root)
 
     def agent(self, name: str) -> Agent:
         if name not in self.agent_names:

@@ -106,7 +106,12 @@ class Cassette:
         # Keys go first: a delta could cut one in two, and the seals must be those of what is written.
         if keys := secrets.known():
             trace = without_keys(trace)
-            exchanges = [replace(exchange, request=secrets.scrubbed(exchange.request, keys)) for exchange in exchanges]
+            exchanges = [
+                replace(
+                    e, request=secrets.scrubbed(e.request, keys), response=secrets.scrubbed_response(e.response, keys)
+                )
+                for e in exchanges
+            ]
         stored = [_stored(exchange, exchanges[:index]) for index, exchange in enumerate(exchanges)]
         prompt = _system_prompt(stored)
         events = [_compact(event, prompt) for event in trace.events]
@@ -250,8 +255,7 @@ def without_keys(trace: Trace) -> Trace:
     """Before anything can quote a part of one."""
     if not (keys := secrets.known()):
         return trace
-    spelt = jsontext.dumps(trace)
-    if not any(jsontext.dumps(key)[1:-1] in spelt for key in keys):
+    if secrets.scrubbed(spelt := jsontext.dumps(trace), keys) == spelt:
         return trace
     return Trace.from_dict(secrets.scrubbed(jsontext.loads(spelt), keys))
 

@@ -11,10 +11,10 @@ from harness.project.config import ModelSettings
 from harness.providers import chat, rates
 from harness.providers.registry import model_call_at, provider_named
 from harness.providers.shapes import Access
+from harness.replay.exchange import STAND_IN_KEY as STAND_IN_KEY
 from harness.replay.exchange import Route
-from harness.text import secrets
+from harness.text import credentials, secrets
 
-STAND_IN_KEY = "harness-stand-in"
 # These describe the connection to the recorder, or the SDK that we do not use.
 _NOT_FORWARDED = re.compile(
     r"host|connection|keep-alive|te|upgrade|expect|transfer-encoding|content-length|accept-encoding|proxy-.*"
@@ -36,9 +36,7 @@ class Destination:
 
 def destination(settings: ModelSettings, route: Route) -> Destination:
     given = {name.lower(): value for name, value in route.headers.items() if not _NOT_FORWARDED.fullmatch(name.lower())}
-    for name, value in [*given.items(), *parse_qsl(urlsplit(route.path).query)]:
-        if secrets.is_credential(name) and STAND_IN_KEY not in value:
-            secrets.remember(value.rpartition(" ")[2])
+    route.learn_keys()
     if (service := route.service) is None:
         return Destination(route.path, given)
     base, key_name = _base_and_key(settings, service, route)
@@ -46,8 +44,7 @@ def destination(settings: ModelSettings, route: Route) -> Destination:
     url = _joined(base or service.url, service, route)
     address = urlsplit(url)
     in_query = (value for field, value in parse_qsl(address.query) if re.search("(?i)key|token|sig|secret", field))
-    for secret in (key, address.password or "", *in_query):
-        secrets.remember(secret)
+    secrets.remember([*filter(credentials.is_distinct, (key, *in_query)), *credentials.in_value(url)])
     # A credential of the agent's own, such as a token for Azure, serves where we have no key.
     own = {name: given[name] for name in _KEY_HEADERS if name in given and STAND_IN_KEY not in given[name] and not key}
     headers = {name: value for name, value in given.items() if name not in _KEY_HEADERS}
@@ -119,7 +116,7 @@ def _configured(settings: ModelSettings) -> dict[str, str]:
     def value_of(found: re.Match[str]) -> str:
         if (value := os.environ.get(name := found[1] or found[2])) is None:
             raise HarnessError(msg("[model] headers: {name} is not set", name=name))
-        secrets.remember(value)
+        secrets.remember(credentials.in_variable(name, value, private=True))
         return value
 
     return {

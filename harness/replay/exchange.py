@@ -12,8 +12,10 @@ from harness.project.config import ModelSettings
 from harness.providers import registry, sse
 from harness.providers.shapes import Access, Reply
 from harness.results.result import Status
-from harness.text import jsontext, secrets
+from harness.text import credentials, jsontext, secrets
 from harness.trace import ModelCall
+
+STAND_IN_KEY = "harness-stand-in"
 
 
 @dataclass
@@ -80,10 +82,18 @@ class Route:
 
     @property
     def public_path(self) -> str:
-        """Without the credentials that a query may hold."""
-        path, _, query = self.path.partition("?")
-        kept = [pair for pair in parse_qsl(query, keep_blank_values=True) if not secrets.is_credential(pair[0])]
+        """Without its user and password, the fields of its query that may hold a credential, and any known key."""
+        path, _, query = re.sub(r"^(\w+://)[^/?]*@", r"\1", self.path).partition("?")
+        kept = [
+            (name, value)
+            for name, value in parse_qsl(query, keep_blank_values=True)
+            if not (credentials.is_field(name, in_query=True) or credentials.may_be_field(name))
+        ]
         return secrets.without_keys(f"{path}?{urlencode(kept)}" if kept else path)
+
+    def learn_keys(self) -> None:
+        found = [key for name, value in self.headers.items() for key in credentials.in_header(name, value)]
+        secrets.learn(key for key in (*found, *credentials.in_value(self.fixed or self.path)) if key != STAND_IN_KEY)
 
     def kept_path(self, api: str) -> str | None:
         return None if self.public_path == registry.PROVIDERS[api].PATH else self.public_path

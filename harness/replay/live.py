@@ -13,11 +13,11 @@ from urllib.parse import quote, urlsplit
 
 from harness.messages import joined, msg
 from harness.project.config import ModelSettings, Price
-from harness.providers import rates, responses
+from harness.providers import rates, registry, responses
 from harness.replay.destinations import Destination, destination
 from harness.replay.exchange import Exchange, IncompleteError, Route, parse_body
 from harness.replay.spending import Spending
-from harness.text import jsontext, secrets
+from harness.text import credentials, jsontext, secrets
 
 T = TypeVar("T")
 FIRST_BACKOFF_S = 0.25
@@ -28,7 +28,7 @@ _NO_QUOTA = "insufficient_quota"
 _NO_MONEY = r"(?i)insufficient quota|insufficient.(balance|credits?)|credit balance|arrearage|余额不足|欠费"
 _NO_MODEL = r"(?i)model.not.(found|exist)|(unknown|invalid|no such) model\b|model\b.{0,80}(does not exist|not found)"
 _BAD_KEY = r"(?i)invalid.api.key|api key not valid|authentication.error"
-_OF_THE_MOMENT = re.compile(r"content-(?:length|encoding)|transfer-encoding|connection|keep-alive|date|set-cookie")
+_OF_THE_MOMENT = re.compile(r"content-(?:length|encoding)|transfer-encoding|connection|keep-alive|date")
 _WORTH_RETRYING = (408, 409, 429)
 
 
@@ -67,6 +67,9 @@ class Live:
             latency = round(time.monotonic() - started, 3)
             return _usable(Exchange(api, request, response, at, latency, route.kept_path(api), self.seller(route)))
 
+        # A tool that ran for real may have returned a credential.
+        results = [said.text for said in registry.PROVIDERS[api].read_request(request) if said.role == "tool"]
+        secrets.learn(credentials.in_value(results))
         exchange = self._retried(route, attempt)
         self.spending.charge(rates.cost(self.price.rate if self.price else listed_rate(exchange), exchange.reply))
         return exchange
@@ -121,7 +124,7 @@ class Live:
             raise _Failure(f"HTTP {status}: {_message_in(value)}", status, _retry_after(headers), value)
         # An agent may read any header of a service of its own. A provider's tell of the account.
         wanted = (name for name in map(str.lower, headers) if any_status or name == "content-type")
-        kept = (name for name in wanted if not (_OF_THE_MOMENT.fullmatch(name) or secrets.is_credential(name)))
+        kept = (name for name in wanted if not _OF_THE_MOMENT.fullmatch(name))
         return Answer(status, {name: headers[name] for name in kept}, content)
 
     def _exchanged(self, method: str, to: Destination, body: bytes) -> tuple[int, Mapping[str, str], bytes]:
@@ -169,13 +172,14 @@ class Live:
 
 def _parsed(body: bytes) -> object:
     try:
-        parsed = secrets.scrubbed(parse_body(body))
+        parsed = parse_body(body)
     except ValueError:
         start = jsontext.brief(body.decode("utf-8", "replace"), 120)
         raise _Failure(msg("the response is cut off or is not JSON: {text}", text=start)) from None
-    if isinstance(parsed, list):
-        secrets.scrub_stream(parsed)
-    return parsed
+    if secrets.scrubbed_response(parsed) == parsed:
+        return parsed
+    # The agent may need a key that the model passes on. The case's own go now, so that mocks see what replay will.
+    return secrets.scrubbed_response(parsed, list(filter(secrets.is_ordinary, secrets.known())))
 
 
 def _usable(exchange: Exchange) -> Exchange:

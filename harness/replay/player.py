@@ -1,7 +1,8 @@
 """Strict replay: a request gets the response recorded for exactly that request, or the case is stale."""
 
+import operator
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from os.path import commonprefix
 from typing import Any
 
@@ -36,14 +37,14 @@ class Player:
             if exchange is None:
                 for recorded, _ in self._unplayed[:8]:
                     _learn_keys(recorded, wanted)
-                exchange = self._take(api, wanted := secrets.scrubbed(wanted))
+                exchange = self._take(api, wanted := secrets.scrubbed(wanted)) or self._take(api, wanted, _fits)
             if exchange is None:
                 raise StaleError(self._explain(api, wanted))
             return exchange
 
-    def _take(self, api: str, wanted: Any) -> Exchange | None:
+    def _take(self, api: str, wanted: Any, same: Callable[[Any, Any], bool] = operator.eq) -> Exchange | None:
         for index, (recorded, exchange) in enumerate(self._unplayed):
-            if exchange.api == api and recorded == wanted:
+            if exchange.api == api and same(recorded, wanted):
                 return self._unplayed.pop(index)[1]
         return None
 
@@ -96,6 +97,17 @@ def _learn_keys(recorded: Any, today: Any) -> None:
             _learn_keys(was, now)
     elif isinstance(recorded, str) and isinstance(today, str):
         secrets.fills_in(recorded, today)
+
+
+def _fits(recorded: Any, today: Any) -> bool:
+    """Whether they are the same but for keys, which may be unset today, or known only today."""
+    if isinstance(recorded, dict) and isinstance(today, dict):
+        return recorded.keys() == today.keys() and all(_fits(item, today[name]) for name, item in recorded.items())
+    if isinstance(recorded, list) and isinstance(today, list):
+        return len(recorded) == len(today) and all(map(_fits, recorded, today))
+    if isinstance(recorded, str) and isinstance(today, str):
+        return recorded == today or secrets.fits(secrets.without_keys(recorded), today)
+    return bool(recorded == today)
 
 
 def _each_string(value: Any, change: Any) -> Any:

@@ -5,17 +5,15 @@ imported, are found by their request alone, so they are paid for and stored once
 trial that got it, since a search may give something else tomorrow.
 """
 
-import contextlib
 import gzip
 import hashlib
 import re
 import threading
-import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import parse_qsl
+from typing import NoReturn
 
 from harness.errors import HarnessError
 from harness.files.writing import write_atomic
@@ -23,9 +21,11 @@ from harness.messages import msg
 from harness.project.variants import Variant
 from harness.providers import rates
 from harness.providers.shapes import count
+from harness.replay import side_responses
 from harness.replay.exchange import IncompleteError, Route, StaleError
 from harness.replay.live import Answer, Live
-from harness.text import jsontext, patterns, secrets
+from harness.replay.side_requests import Gaps, SideRequest
+from harness.text import credentials, jsontext, secrets
 from harness.trace import ModelCall, SideCall
 
 SHARED_FOLDER = "@shared"
@@ -41,87 +41,100 @@ class SideCalls:
     def __init__(self, variant: Variant, live: Live | None, recorded: Sequence[SideCall] = ()) -> None:
         self._folder, self._masks = variant.cassettes.parent / SHARED_FOLDER, variant.config.mask
         self._live, self._recorded = live, list(recorded)
+        self._saved: dict[str, tuple[Answer, Gaps, bytes]] = {}
         self._lock = threading.Lock()
 
     def send(self, method: str, body: bytes, route: Route, *, importing: bool) -> tuple[Answer, SideCall]:
-        call = SideCall(target=f"{method} {route.public_path}", key=self._key(method, body, route))
+        keys = secrets.known()
+        route.learn_keys()
+        secrets.learn(credentials.in_value(body.decode("utf-8", "replace")))
+        request = SideRequest(method, body, route, self._masks)
+        call = SideCall(target=f"{method} {route.public_path}", key=request.key)
         if importing or _EMBEDS.search(route.path):
-            call.file = f"{AT_IMPORT * importing}{call.key}.gz"
             with _one_at_a_time[call.key]:
-                answer = self._shared(call, method, body, route)
+                answer = self._shared(call, request, AT_IMPORT * importing)
         elif self._live:
-            answer = self._fetch(call, method, body, route)
+            answer = self._fetch(call, request)
         else:
-            call.file = self._next_file(call)
-            answer = _unpacked(self._read(call, body))
+            answer = self._next(call, request)
+        if self._live and secrets.known() != keys:
+            self._save_again()
         call.input_tokens, call.cost_usd = self._price(body, route, answer) if self._live else (None, None)
         return answer, next((replace(was) for was in self._recorded if was.key == call.key), call)
 
-    def _key(self, method: str, body: bytes, route: Route) -> str:
-        """Of the request without its credentials, which a replay does not have, and without what `mask` hides."""
-        text = body.decode("utf-8", "backslashreplace")
-        content_type = next((value for name, value in route.headers.items() if name.lower() == "content-type"), "")
-        if boundary := re.search(r'boundary="?([^";]+)', content_type):
-            text = text.replace(boundary[1], "")
-        fields = jsontext.as_value(text)
-        fields = dict(parse_qsl(text)) if isinstance(fields, str) and "urlencoded" in content_type else fields
-        if isinstance(fields, dict):
-            kept = {k: v for k, v in fields.items() if not secrets.is_credential(k) and k not in self._masks}
-            text = jsontext.dumps(kept, sort=True).decode()
-        text = secrets.without_keys(f"{method} {route.public_path} {text}")
-        for mask in self._masks:
-            text = patterns.replace(mask, "<masked>", text)
-        return jsontext.digest(text)
+    def _shared(self, call: SideCall, request: SideRequest, prefix: str) -> Answer:
+        def files() -> Iterator[tuple[str, str]]:
+            yield request.key, f"{prefix}{request.key}.gz"
+            yield from ((key, f"{prefix}{key}.gz") for key in request.ungapped_keys())
+            yield from ((was.key, was.file) for was in self._recorded)
+            if prefix and not self._live:
+                yield from (
+                    (path.stem.removeprefix(prefix), path.name) for path in sorted(self._folder.glob(f"{prefix}*"))
+                )
 
-    def _shared(self, call: SideCall, method: str, body: bytes, route: Route) -> Answer:
         if self._live is None:
-            return _unpacked(self._read(call, body))
-        spending = self._live.spending
-        if packed := spending.fetched.get(str(self._folder / call.file)):
-            return _unpacked(packed)
-        if not spending.afresh:
-            with contextlib.suppress(StaleError):
-                return _unpacked(self._read(call, body))
-        return self._fetch(call, method, body, route)
+            return self._find(call, request, files()) or _refuse(call, request)
+        spending, call.file = self._live.spending, f"{prefix}{request.key}.gz"
+        if answer := spending.fetched.get(str(self._folder / call.file)):
+            return answer
+        answer = None if spending.afresh else self._find(call, request, files())
+        if answer is None or side_responses.had_keys(answer):  # A live host would refuse a stand-in.
+            call.key, call.file = request.key, f"{prefix}{request.key}.gz"
+            answer = spending.fetched[str(self._folder / call.file)] = self._fetch(call, request)
+        return answer
 
-    def _fetch(self, call: SideCall, method: str, body: bytes, route: Route) -> Answer:
-        assert self._live
-        answer, spending = self._live.fetch(method, body, route), self._live.spending
-        tokens, cost = self._price(body, route, answer)
-        if tokens is not None or cost is None:
-            spending.charge(cost)
-        content = jsontext.dumps([answer.status, answer.headers]) + b"\n" + answer.body
-        for key in secrets.known():
-            content = content.replace(key.encode(), secrets.HIDDEN.encode())
-        call.file = call.file or f"{call.key}-{hashlib.sha256(content).hexdigest()[:16]}.gz"
-        packed = spending.fetched[str(self._folder / call.file)] = gzip.compress(content, 6, mtime=0)
-        try:
-            if spending.saves:
-                write_atomic(self._folder / call.file, [packed])
-        except HarnessError as error:
-            raise IncompleteError(msg("recording stopped: {error}", error=error)) from None
-        return _unpacked(packed)
-
-    def _next_file(self, call: SideCall) -> str:
+    def _next(self, call: SideCall, request: SideRequest) -> Answer:
         """Responses to one request come in the order recorded, and the last of them from then on."""
         with self._lock:
+            likely_first = sorted(self._recorded, key=lambda was: was.key != request.key)
+            answer = self._find(call, request, ((was.key, was.file) for was in likely_first))
             same = [was for was in self._recorded if was.key == call.key]
+            if answer is None or same[0].file != call.file:
+                _refuse(call, request)
             if len(same) > 1:
                 self._recorded.remove(same[0])
-        return same[0].file if same else ""
+        return answer
 
-    def _read(self, call: SideCall, body: bytes) -> bytes:
+    def _find(self, call: SideCall, request: SideRequest, files: Iterable[tuple[str, str]]) -> Answer | None:
+        """The first that answers the request. `call` gets its key and file."""
+        for key, file in files:
+            if (stored := side_responses.read(self._folder / Path(file).name)) and request.is_recorded_as(
+                key, stored[1]
+            ):
+                call.key, call.file, answer = key, file, stored[0]
+                side_responses.spare_page_marks(answer)
+                secrets.remember([secrets.STAND_IN] * side_responses.had_keys(answer))
+                return answer
+        return None
+
+    def _fetch(self, call: SideCall, request: SideRequest) -> Answer:
+        """The agent gets the response as it came."""
+        assert self._live
+        answer = self._live.fetch(request.method, request.body, request.route)
+        tokens, cost = self._price(request.body, request.route, answer)
+        if tokens is not None or cost is None:
+            self._live.spending.charge(cost)
+        side_responses.learn_keys(answer)
+        packed = side_responses.packed(answer, request.gaps)
+        call.file = call.file or f"{call.key}-{hashlib.sha256(gzip.decompress(packed)).hexdigest()[:16]}.gz"
+        if self._live.spending.saves:
+            with self._lock:
+                self._save(call.file, answer, request.gaps, packed)
+        return answer
+
+    def _save(self, file: str, answer: Answer, gaps: Gaps, packed: bytes) -> None:
+        self._saved[file] = answer, gaps, packed
         try:
-            packed = (self._folder / Path(call.file).name).read_bytes()
-            gzip.decompress(packed)
-        except (OSError, EOFError, zlib.error):
-            if not body:
-                raise StaleError(msg("there is no recording of {target}", target=call.target)) from None
-            sent = jsontext.brief(secrets.without_keys(body[:2000].decode("utf-8", "replace")), 120)
-            raise StaleError(
-                msg("there is no recording of {target} with {body}", target=call.target, body=sent)
-            ) from None
-        return packed
+            write_atomic(self._folder / file, [packed])
+        except HarnessError as error:
+            raise IncompleteError(msg("recording stopped: {error}", error=error)) from None
+
+    def _save_again(self) -> None:
+        """What a host handed out may show itself as a key only when the agent uses it."""
+        with self._lock:
+            for file, (answer, gaps, was) in list(self._saved.items()):
+                if (packed := side_responses.packed(answer, gaps)) != was:
+                    self._save(file, answer, gaps, packed)
 
     def _price(self, body: bytes, route: Route, answer: Answer) -> tuple[int | None, float | None]:
         """The tokens and their cost: at the list price, or else at [price]. What bills no tokens is free."""
@@ -145,7 +158,8 @@ class SideCalls:
         return tokens, rates.cost(rate, ModelCall(input_tokens=tokens, output_tokens=written))
 
 
-def _unpacked(packed: bytes) -> Answer:
-    head, _, body = gzip.decompress(packed).partition(b"\n")
-    status, headers = jsontext.loads(head)
-    return Answer(status, headers, body)
+def _refuse(call: SideCall, request: SideRequest) -> NoReturn:
+    if not request.body:
+        raise StaleError(msg("there is no recording of {target}", target=call.target))
+    sent = jsontext.brief(secrets.without_keys(request.body.decode("utf-8", "replace"))[:2000], 120)
+    raise StaleError(msg("there is no recording of {target} with {body}", target=call.target, body=sent))

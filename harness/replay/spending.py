@@ -12,6 +12,8 @@ from harness.replay.throttle import Throttle
 if TYPE_CHECKING:
     import openai
 
+    from harness.replay.live import Answer
+
 # With this many calls in a row out of retries, the provider is down and the other cases need not wait for it too.
 _OUTAGE_AFTER = 8
 
@@ -24,7 +26,7 @@ class Spending:
 
     def __init__(self, max_cost_usd: float | None = None, *, afresh: bool = False, saves: bool = True) -> None:
         self.afresh, self.saves = afresh, saves
-        self.fetched: dict[str, bytes] = {}
+        self.fetched: dict[str, Answer] = {}
         self.max_cost_usd = max_cost_usd
         self.spent_usd = 0.0
         self.calls = 0

@@ -16,12 +16,9 @@ class Screen:
     def __init__(self, stream: TextIO | None = None) -> None:
         self._stream = stream or sys.stdout
         self._coloured = self._stream.isatty() and not os.environ.get("NO_COLOR")
-        self._keys = secrets.known()
 
     def line(self, text: str = "", style: str = "", indent: int = 0) -> None:
-        text = said(text)
-        for key in self._keys:
-            text = text.replace(key, secrets.HIDDEN)
+        text = secrets.without_keys(said(text))
         # A CI runner obeys a line that opens with "::" or holds "##[".
         text = inert(text).replace("\n::", "\n: :").replace("##[", "## [")
         text = (" " * indent + text).replace("\n", "\n" + " " * (indent + 2))

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from harness.messages import rewritten
-from harness.text import secrets
+from harness.text import credentials
+from harness.text.spellings import Spelling
 
 _KINDS = (
-    rf"(?P<key>{secrets.KEY_SHAPES}|(?<=Bearer )[\w.~+/=-]{{12,}}|\beyJ[\w-]{{8,}}\.[\w.-]{{16,}})"
+    rf"(?P<key>{credentials.KEY_SHAPES}|(?<=Bearer )[\w.~+/=-]{{12,}}|\beyJ[\w-]{{8,}}\.[\w.-]{{16,}})"
     r"|(?P<email>(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,})"
     r"|(?<![\dA-Za-z])(?<!\d\.)(?:(?P<card>\d{6}(?:19"
     r"|20)\d\d[01]\d[0-3]\d{4}[\dXx]|\d{3}-\d\d-\d{4}|\d{4}(?:[ -]\d{4}){3})"
@@ -58,7 +59,10 @@ class Redactor:
         return stand_in
 
     def learn(self, value: Any, key: str = "") -> None:
-        """Note values that only their field's name gives away, so that they are replaced wherever they stand."""
+        """Note values that only their place gives away, so that they are replaced wherever they stand."""
+        for secret in credentials.in_value({key: value}) if isinstance(value, str) else ():
+            for spelt in Spelling(secret).pattern.findall(value) if secret not in self._public else ():
+                self._learnt[spelt] = self._stand_in(spelt, self._key)
         if isinstance(value, dict):
             for name, item in value.items():
                 self.learn(item, name)

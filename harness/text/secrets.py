@@ -1,102 +1,162 @@
-"""Keeps keys out of everything that we write or print."""
+"""Keeps keys out of everything that we write or print.
+
+Where a value stands shows that it is a key. From then on `without_keys` removes it from any text, in any spelling.
+"""
 
 import os
 import re
-from collections.abc import Iterator
-from operator import methodcaller
+import threading
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from harness.messages import rewritten
+from harness.text import credentials, streams
+from harness.text.spellings import Spelling, spellings
 
 HIDDEN = "[key removed]"
-KEY_SHAPES = r"\b(?:sk|pk|gsk|xai|ghp|gho|hf)[-_](?=[\w*-]*[\d*])[\w*-]{12,}|\bAIza[\w-]{20,}|\bAKIA[A-Z0-9]{16}"
+# For text that an agent is given in replay, and may put into a URL or a header.
+STAND_IN = "key-removed-by-harness"
 _IN_ERRORS = (
-    rf"{KEY_SHAPES}|(?<=://)[^/\s@]+(?=@)|(?<=[Bb]earer )[\w.~+/=-]{{8,}}"
+    rf"{credentials.KEY_SHAPES}|(?<=://)[^/\s@]+(?=@)|(?<=[Bb]earer )[\w.~+/=-]{{8,}}"
     r"|(?:(?<=[Kk]ey=)|(?<=[Tt]oken=)|(?<=sig=))[^&\s\"']+"
 )
-_CREDENTIAL = (
-    r"(?i)(?:^|api|app|access|secret|subscription|auth)[-_]?key$|^(?:(?:access|auth|api|id|bearer)[-_]?)?token$"
-    r"|^x-.*(?:key|token|auth)$|secret|password|authorization|^cookie$|^sig(?:nature)?$|^appid$|-auth$"
-)
-# Shorter values are placeholders such as "ollama" or "EMPTY", and removing them would damage ordinary text.
-_SHORTEST = 12
-_known: set[str] = set()
+Keys = Sequence[str]
 
 
-def remember(secret: str) -> None:
-    if len(secret) >= _SHORTEST:
-        _known.add(secret)
+class _Memory:
+    """`ordinary` is test data, as text. `unread` is more of it, put into words only when a key is in doubt."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.keys: set[str] = set()
+        self.ordinary: set[str] = set()
+        self.unread: list[object] = []
+        self.variables: object = None
+        self.in_order: Keys = ()
 
 
-def is_credential(name: str) -> bool:
-    """Whether a header, a query's field or a body's holds one, going by its name."""
-    return re.search(_CREDENTIAL, name) is not None
+_memory = _Memory()
+
+
+def forget() -> None:
+    global _memory
+    _memory = _Memory()
+
+
+def remember(keys: Iterable[str]) -> None:
+    found = set(keys)
+    with _memory.lock:
+        if not found <= _memory.keys:
+            _memory.keys |= found
+            _memory.variables = None
 
 
 def remember_variable(name: str | None) -> None:
-    remember(os.environ.get(name or "", "").strip())
+    remember(filter(credentials.is_distinct, [os.environ.get(name or "", "").strip()]))
 
 
-def known() -> list[str]:
+def learn(suspects: Iterable[str]) -> None:
+    """Remembers values that stand where a credential does, unless they are test data."""
+    remember(value for value in set(suspects).difference(known()) if not is_ordinary(value))
+
+
+def spare(data: object) -> None:
+    """Marks text, or all that an object's repr shows, as test data."""
+    if isinstance(data, str):
+        _memory.ordinary.add(data)
+    else:
+        _memory.unread.append(data)
+
+
+def is_ordinary(value: str) -> bool:
+    with _memory.lock:
+        while _memory.unread:
+            _memory.ordinary.add(repr(_memory.unread.pop()))
+    spelt = Spelling(value)
+    return any(spelt.anchor in text and spelt.pattern.search(text) for text in _memory.ordinary.copy())
+
+
+def known() -> Keys:
     """Keys in use and keys in the environment, longest first."""
-    named = (
-        os.environ[name].strip() for name in os.environ if name.endswith(("API_KEY", "_TOKEN", "_SECRET", "_PASSWORD"))
-    )
-    return sorted({*_known, *(key for key in named if len(key) >= _SHORTEST)}, key=len, reverse=True)
+    variables = getattr(os.environ, "_data", os.environ)  # Comparing these is a hundred times as fast as decoding them.
+    with _memory.lock:
+        if variables != _memory.variables:
+            _memory.variables = dict(variables)
+            found = (key for name, value in os.environ.copy().items() for key in _in_variable(name, value))
+            _memory.in_order = tuple(sorted({*_memory.keys, *found}, key=lambda key: (-len(key), key)))
+        return _memory.in_order
 
 
-def without_keys(text: str, keys: list[str] | None = None) -> str:
-    for key in known() if keys is None else keys:
-        if key in text:
-            text = rewritten(text, methodcaller("replace", key, HIDDEN))
-    return text
+@lru_cache(maxsize=1024)
+def _in_variable(name: str, value: str) -> Keys:
+    return tuple(credentials.in_variable(name, value))
 
 
-def scrubbed(value: Any, keys: list[str] | None = None) -> Any:
-    """A JSON value with no key in any of its strings."""
+_spellings_of = lru_cache(maxsize=None)(spellings)
+
+
+def _patterns(text: str, keys: Keys | None) -> list[re.Pattern[str]]:
+    """For the keys that `text` may hold."""
+    keys = known() if keys is None else keys
+    return [spelt.pattern for key in keys for spelt in _spellings_of(key) if spelt.anchor in text]
+
+
+def without_keys(text: str, keys: Keys | None = None, mark: str = HIDDEN) -> str:
+    """The one way in which a key is removed. All else here brings text to it."""
+    if not (patterns := _patterns(text, keys)):
+        return text
+
+    def removed(part: str) -> str:
+        for pattern in patterns:
+            part = pattern.sub(mark, part)
+        return part
+
+    return rewritten(text, removed)
+
+
+def scrubbed(value: Any, keys: Keys | None = None, mark: str = HIDDEN) -> Any:
+    """Text, bytes or a JSON value with no key in it."""
     keys = known() if keys is None else keys
     if not keys:
         return value
     if isinstance(value, dict):
-        return {scrubbed(name, keys): scrubbed(item, keys) for name, item in value.items()}
+        return {scrubbed(name, keys, mark): scrubbed(item, keys, mark) for name, item in value.items()}
     if isinstance(value, list):
-        return [scrubbed(item, keys) for item in value]
-    return without_keys(value, keys) if isinstance(value, str) else value
+        return [scrubbed(item, keys, mark) for item in value]
+    if isinstance(value, bytes):
+        return without_keys(value.decode("utf-8", "surrogateescape"), keys, mark).encode("utf-8", "surrogateescape")
+    return without_keys(value, keys, mark) if isinstance(value, str) else value
 
 
-def scrub_stream(events: list[Any]) -> None:
-    """Removes a key that is spread over several events, whose pieces stand at one place in each."""
-    pieces: dict[tuple[Any, ...], list[tuple[Any, Any]]] = {}
-    for event in events:
-        for place, holder, name in _strings(event, ()):
-            pieces.setdefault(place, []).append((holder, name))
-    for key in known():
-        for slots in pieces.values():
-            while (start := "".join(holder[name] for holder, name in slots).find(key)) >= 0:
-                for holder, name in slots:
-                    text, end = holder[name], start + len(key)
-                    if start < len(text) and end > 0:
-                        holder[name] = text[: max(0, start)] + HIDDEN * (start >= 0) + text[end:]
-                    start -= len(text)
-
-
-def _strings(value: Any, place: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any, Any]]:
-    if isinstance(value, dict):
-        place = (*place, str(value.get("index")))  # Parallel calls are streamed side by side.
-    for name, item in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
-        if isinstance(item, str):
-            yield (*place, name), value, name
-        else:
-            yield from _strings(item, (*place, name))
+def scrubbed_response(response: Any, keys: Keys | None = None, mark: str = HIDDEN) -> Any:
+    """The same for a body that may be a list of events, and spread a key over several."""
+    keys = known() if keys is None else keys
+    response = scrubbed(response, keys, mark)
+    if keys and isinstance(response, list):
+        for pattern in _patterns("\n".join(streams.spread_texts(response)), keys):
+            streams.replace_across(response, pattern, mark)
+    return response
 
 
 def fills_in(recorded: str, today: str) -> bool:
     """Whether today's text is the recorded one with its keys put back. They are then known, if they were not."""
-    gap = rf"([\w.~+/=-]{{{_SHORTEST},}}?|{re.escape(HIDDEN)})"
-    found = HIDDEN in recorded and re.fullmatch(gap.join(map(re.escape, recorded.split(HIDDEN))), today, re.ASCII)
-    for key in set(found.groups()) - {HIDDEN} if found else ():
-        remember(key)
-    return bool(found)
+    found = _with_gaps(recorded, rf"[\w.~+/=%:-]{{{credentials.SHORTEST},}}?", today)
+    remember(set(found.groups()) - {HIDDEN} if found else ())
+    return found is not None
+
+
+def fits(recorded: str, today: str) -> bool:
+    """Whether they differ only where a key was. With the key unset, an agent puts a word there, or nothing."""
+    return recorded == today or _with_gaps(recorded, r"[\w.~+=%:-]*?", today) is not None
+
+
+def _with_gaps(recorded: str, filling: str, today: str) -> re.Match[str] | None:
+    first, *rest = recorded.split(HIDDEN)
+    if not rest or not today.startswith(first):
+        return None
+    gap = f"({re.escape(HIDDEN)}|{filling})"
+    return re.fullmatch("".join(gap + re.escape(part) for part in rest), today[len(first) :], re.ASCII)
 
 
 def scrub_error(text: str, key: str = "") -> str:
@@ -105,10 +165,9 @@ def scrub_error(text: str, key: str = "") -> str:
 
 
 def _without_credentials(text: str, key: str) -> str:
-    if len(key) >= 6:
-        text = text.replace(key, HIDDEN)
-    for secret in known():  # Providers quote a key's start, or its end after stars.
+    text = without_keys(text, [*known(), *credentials.in_value(text), *[key] * (len(key) >= 6)])
+    for secret in filter(credentials.looks_random, known()):  # Providers quote a key's start, or its end after stars.
         text = re.sub(
             rf"{re.escape(secret[:8])}[\w*.-]*|[\w-]*\*{{3,}}{re.escape(secret[-4:])}", HIDDEN, text, flags=re.ASCII
         )
-    return re.sub(_IN_ERRORS, HIDDEN, without_keys(text), flags=re.ASCII)
+    return re.sub(_IN_ERRORS, HIDDEN, text, flags=re.ASCII)

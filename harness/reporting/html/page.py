@@ -1,7 +1,6 @@
 """Renders views into one self-contained file."""
 
 import base64
-import gzip
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,6 +12,7 @@ from harness.comparing.losses import Loss
 from harness.comparing.pairing import Rescored
 from harness.comparing.preference import Preference
 from harness.comparing.reasons import Reason
+from harness.files.writing import compressed
 from harness.reporting import rows
 from harness.reporting.experiments import against_one, contenders, grid_rows
 from harness.reporting.html.plot import success_against_cost
@@ -22,7 +22,6 @@ from harness.results.run import Run
 from harness.results.runfile import run_from
 from harness.text import jsontext
 from harness.text.redaction import Redactor
-from harness.text.secrets import without_keys
 
 CASES_PER_CHUNK = 50
 # Traces are parsed a chunk at a time, when a case is opened. Past this size, later chunks are also compressed.
@@ -86,9 +85,7 @@ def _chunks(view: View, budget: int) -> list[tuple[bool, Markup]]:
     for start in range(0, len(view.pairs), CASES_PER_CHUNK):
         text = script_json([view.detail_of(pair) for pair in view.pairs[start : start + CASES_PER_CHUNK]])
         budget -= len(text.encode())
-        packed = budget < 0 and Markup(
-            base64.b64encode(gzip.compress(without_keys(str(text)).encode(), 6, mtime=0)).decode()
-        )
+        packed = budget < 0 and Markup(base64.b64encode(compressed(text.encode())).decode())
         chunks.append((bool(packed), packed or text))
     return chunks
 

@@ -1,0 +1,104 @@
+"""Names a side call by a digest of its request, which is the same whatever its keys are."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, TypedDict
+from urllib.parse import parse_qsl, urlencode
+
+from harness.replay.exchange import Route
+from harness.text import credentials, jsontext, patterns, secrets
+
+_SHORTEST_TEST_DATA = 4
+# What the digests of responses with no `Gaps` leave out. Recordings depend on these.
+_UNGAPPED_FIELDS = (
+    r"(?i)(?:^|api|app|access|secret|subscription|auth)[-_]?key$|^(?:(?:access|auth|api|id|bearer)[-_]?)?token$"
+    r"|^x-.*(?:key|token|auth)$|secret|password|authorization|^cookie$|^sig(?:nature)?$|^appid$|-auth$"
+)
+
+
+class Gaps(TypedDict, total=False):
+    """Where a request had keys: the `fields` that held one, and its `text` if one stood anywhere else."""
+
+    fields: list[str]
+    text: str
+
+
+class SideRequest:
+    def __init__(self, method: str, body: bytes, route: Route, masks: Sequence[str]) -> None:
+        self.method, self.body, self.route, self._masks = method, body, route, masks
+        self._content = self._parsed()
+        self._key_fields: list[str] = []
+        self._other_fields: dict[str, str] = {}
+        for name, value in parse_qsl(route.path.partition("?")[2]):
+            self._sets_aside(f"?{name}", name, value, in_query=True)
+        self._text = self._spelt(route.public_path, self._without_credentials(self._content, ""), secrets.known())
+        self.key = self._digest(self._text, ())
+
+    @property
+    def gaps(self) -> Gaps:
+        gaps = Gaps(fields=self._key_fields) if self._key_fields else Gaps()
+        return {**gaps, "text": self._text} if secrets.HIDDEN in self._text else gaps
+
+    def is_recorded_as(self, key: str, gaps: Gaps | None) -> bool:
+        if gaps is None:
+            return key in (self.key, *self.ungapped_keys())
+        text = gaps["text"] if "text" in gaps and secrets.fits(gaps["text"], self._text) else self._text
+        return key == self._digest(text, gaps.get("fields", ()))
+
+    def ungapped_keys(self) -> list[str]:
+        """With the keys that a variable's suffix or a header gave away removed, and with none."""
+        path, _, query = self.route.path.partition("?")
+        pairs = [pair for pair in parse_qsl(query, keep_blank_values=True) if not re.search(_UNGAPPED_FIELDS, pair[0])]
+        path, content = f"{path}?{urlencode(pairs)}" if pairs else path, self._content
+        if isinstance(content, dict):
+            content = {name: value for name, value in content.items() if not re.search(_UNGAPPED_FIELDS, name)}
+        text = self._spelt(path, content, ())
+        held = [key for key in secrets.known() if key in text]
+        return [jsontext.digest(self._spelt(path, content, keys)) for keys in ((), held, *([key] for key in held))]
+
+    def _parsed(self) -> Any:
+        """An object's or a form's fields, less those that `mask` names, or else the text."""
+        text = self.body.decode("utf-8", "backslashreplace")
+        content_type = next((value for name, value in self.route.headers.items() if name.lower() == "content-type"), "")
+        if boundary := re.search(r'boundary="?([^";]+)', content_type):
+            text = text.replace(boundary[1], "")
+        fields = jsontext.as_value(text)
+        fields = dict(parse_qsl(text)) if isinstance(fields, str) and "urlencoded" in content_type else fields
+        return {k: v for k, v in fields.items() if k not in self._masks} if isinstance(fields, dict) else text
+
+    def _without_credentials(self, value: Any, place: str) -> Any:
+        if isinstance(value, list):
+            return [self._without_credentials(item, f"{place}/{index}") for index, item in enumerate(value)]
+        if not isinstance(value, dict):
+            return value
+        return {
+            name: self._without_credentials(item, f"{place}/{name}")
+            for name, item in value.items()
+            if not self._sets_aside(f"{place}/{name}", name, item)
+        }
+
+    def _sets_aside(self, place: str, name: str, value: object, *, in_query: bool = False) -> bool:
+        """A field with a credential's name counts only when it holds something else, such as a case's own password."""
+        certain = credentials.is_field(name, in_query=in_query)
+        if not (certain or credentials.may_be_field(name)) or not isinstance(value, str | None):
+            return False
+        if value and name not in self._masks:
+            ordinary = not certain or (len(value) >= _SHORTEST_TEST_DATA and secrets.is_ordinary(value))
+            if ordinary and (value := secrets.without_keys(value)) != secrets.HIDDEN:
+                self._other_fields[place] = self._masked(f"{name}={value}")
+            else:
+                self._key_fields.append(place)
+        return True
+
+    def _spelt(self, path: str, content: Any, keys: secrets.Keys) -> str:
+        body = content if isinstance(content, str) else jsontext.dumps(content, sort=True).decode()
+        return self._masked(secrets.without_keys(f"{self.method} {path} {body}", keys))
+
+    def _masked(self, text: str) -> str:
+        for mask in self._masks:
+            text = patterns.replace(mask, "<masked>", text)
+        return text
+
+    def _digest(self, text: str, left_out: Sequence[str]) -> str:
+        fields = {place: value for place, value in self._other_fields.items() if place not in left_out}
+        return jsontext.digest([text, fields] if fields else text, sort=True)
