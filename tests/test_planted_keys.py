@@ -220,6 +220,8 @@ def test_a_response_with_no_gaps_is_found_by_the_digest_that_named_it(variant):
     [
         "claude-3-5-sonnet-20241022",
         "Qwen/Qwen2.5-72B-Instruct-GPTQ-Int4",
+        "gpt-4o-mini-transcribe",
+        "moonshotai/Kimi-K2-Instruct-0905",
         "paraphrase-multilingual-MiniLM-L12-v2",
         "https://shop.test/v1/items?page=2",
         "/var/lib/CustomerSupport/index2024",
@@ -244,7 +246,8 @@ def test_keys_reach_the_host_and_no_file_through_a_whole_run(project, cli, monke
             token = post(f"{project.model.url}/login/{{mine}}", {{"note": f"for {{mine}}"}})["access_token"]
             link = session.tools["get_weather"](city="Oslo")["link"]
             told = {{"role": "user", "content": f"{{os.environ['LLM']}} {{mine}} {{link}} {{token}}"}}
-            result = {{"role": "tool", "tool_call_id": "c", "content": json.dumps({{"api_key": "{returned[::-1]}"[::-1]}})}}
+            found = json.dumps({{"api_key": "{returned[::-1]}"[::-1]}})
+            result = {{"role": "tool", "tool_call_id": "c", "content": found}}
             said = ask([told, result])["content"]
             post(f"{project.model.url}/use?t={{token}}", {{"said": said}})
             return said

@@ -91,9 +91,11 @@ class Route:
         ]
         return secrets.without_keys(f"{path}?{urlencode(kept)}" if kept else path)
 
-    def learn_keys(self) -> None:
+    def learn_keys(self, body: bytes = b"") -> None:
+        """Those that a request to it carries."""
         found = [key for name, value in self.headers.items() for key in credentials.in_header(name, value)]
-        secrets.learn(key for key in (*found, *credentials.in_value(self.fixed or self.path)) if key != STAND_IN_KEY)
+        found += credentials.in_value([self.fixed or self.path, body.decode("utf-8", "replace")])
+        secrets.learn(key for key in found if key != STAND_IN_KEY)
 
     def kept_path(self, api: str) -> str | None:
         return None if self.public_path == registry.PROVIDERS[api].PATH else self.public_path

@@ -25,7 +25,7 @@ from harness.replay import side_responses
 from harness.replay.exchange import IncompleteError, Route, StaleError
 from harness.replay.live import Answer, Live
 from harness.replay.side_requests import Gaps, SideRequest
-from harness.text import credentials, jsontext, secrets
+from harness.text import jsontext, secrets
 from harness.trace import ModelCall, SideCall
 
 SHARED_FOLDER = "@shared"
@@ -46,8 +46,7 @@ class SideCalls:
 
     def send(self, method: str, body: bytes, route: Route, *, importing: bool) -> tuple[Answer, SideCall]:
         keys = secrets.known()
-        route.learn_keys()
-        secrets.learn(credentials.in_value(body.decode("utf-8", "replace")))
+        route.learn_keys(body)
         request = SideRequest(method, body, route, self._masks)
         call = SideCall(target=f"{method} {route.public_path}", key=request.key)
         if importing or _EMBEDS.search(route.path):
@@ -102,7 +101,8 @@ class SideCalls:
                 key, stored[1]
             ):
                 call.key, call.file, answer = key, file, stored[0]
-                side_responses.spare_page_marks(answer)
+                if request.route.service is None:
+                    side_responses.spare_page_marks(answer)
                 secrets.remember([secrets.STAND_IN] * side_responses.had_keys(answer))
                 return answer
         return None

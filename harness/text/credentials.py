@@ -36,12 +36,13 @@ _PAIR = pattern(r"(?m)(?:^|[?&#;])([\w.\[\]%-]{1,64})=([^\s&;#\"'<>\\()]+)")
 _QUOTED = pattern(r"""["']([\w.-]{1,64})["']\s*:\s*["']([^"'\s]+)["']""")
 _ELEMENT = pattern(r"<([\w:-]{1,64})>([^<\s]+)</")
 _MULTIPART = pattern(r'; name="([\w.-]{1,64})"\r\n(?:[^\r\n]+\r\n)*\r\n(\S+)\r\n')
-_PRIVATE_KEY = pattern(r"-----BEGIN [A-Z ]*PRIVATE KEY-----\s*([A-Za-z0-9+/=\s]{32,}?)\s*-----END")
+_PRIVATE_KEY = pattern(r"-----BEGIN [A-Z ]*PRIVATE KEY-----\s*+([A-Za-z0-9+/=\s]{32,}+)(?=-----END)")
 _BOT = pattern(r"/bot(\d+(?::|%3A)[\w-]{16,})")
 _RANDOM_AFTER = pattern(r"(?:hook[^\s\"'?#<>]{0,200}/|/(?:key|token)/|Bearer )([\w.~+=-]{16,}+)(?<!\.)")
+_RUN = pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|.")
 _WORD = pattern(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])|\d{4,}")
 _UNSPEAKABLE = pattern(r"(?i)[^aeiouy\d]{4}|^[^aeiouy\d]+$|q(?!u)|[jxz][^aeiouy]")
-_HEX = pattern(r"(?i)(?=[\d-]*[a-f])[\da-f]{16}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
+_HEX = pattern(r"(?i)(?=\d{0,15}[a-f])[\da-f]{16}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 
 
 def _words(name: str) -> str:
@@ -65,12 +66,17 @@ def is_header(name: str) -> bool:
 
 def looks_random(value: str) -> bool:
     """Unlike a model's name, a path or an order's number, which are made of words, dates and short pieces."""
-    if len(value) < _SHORTEST_RANDOM or re.search(r"\s|://", value):
+    if len(value) < _SHORTEST_RANDOM or re.search(r"\s|://|[^\x00-\x7f]", value):
         return False
-    if _HEX.search(value):
-        return True
-    spoken = sum(len(word) for word in _WORD.findall(value) if not _UNSPEAKABLE.search(word))
-    return re.search("[A-Za-z0-9]{10}", value) is not None and spoken < 0.65 * sum(map(str.isalnum, value))
+    jumbled = filter(_is_jumbled, re.split(r"[-_./:,]", value))
+    return _HEX.search(value) is not None or sum(map(len, jumbled)) >= SHORTEST
+
+
+def _is_jumbled(piece: str) -> bool:
+    """It changes between capitals, small letters and digits too often for words, or is long and cannot be spoken."""
+    if len(piece) < _SHORTEST_RANDOM:
+        return len(piece) > 5 and len(piece) < 3.3 * len(_RUN.findall(piece))
+    return sum(len(word) for word in _WORD.findall(piece) if not _UNSPEAKABLE.search(word)) < 0.65 * len(piece)
 
 
 def is_distinct(value: str) -> bool:
@@ -85,7 +91,7 @@ def in_variable(name: str, value: str, *, private: bool = False) -> Iterator[str
     if _IN_VARIABLE.search(words) and name != "PWD":
         yield from filter(is_distinct, [value])
     elif (_MAYBE_IN_VARIABLE.search(words) or private) and not _IDENTIFIES.search(words):
-        yield from filter(looks_random, [value] * (value[:1] != "{" and not re.match(r"[~.]?/.*/", value)))
+        yield from filter(looks_random, [] if re.match(r"[{\[]|[~.]?/[a-zA-Z.]+/", value) else [value])
     if "://" in value or "=" in value or value.startswith("{"):
         yield from in_value(value)
 
@@ -142,7 +148,7 @@ def _in_field(name: str, value: str, *, in_query: bool = False) -> Iterator[str]
 
 
 def _in_text(text: str) -> Iterator[str]:
-    text = re.sub(r"\\+u0026|&amp;", "&", re.sub(r"\\+([/\"])", r"\1", text))
+    text = re.sub(r"\\{1,8}u0026|&amp;", "&", re.sub(r"\\{1,8}([/\"])", r"\1", text))
     for user, password in _USERINFO.findall(text):
         yield from _in_login(unquote(user), unquote(password))
     for name, value in _PAIR.findall(text):
@@ -152,7 +158,7 @@ def _in_text(text: str) -> Iterator[str]:
         yield from _in_field(name, value)
     yield from map(unquote, _BOT.findall(text))
     yield from filter(looks_random, _RANDOM_AFTER.findall(text))
-    yield from _PRIVATE_KEY.findall(text)
+    yield from map(str.strip, _PRIVATE_KEY.findall(text))
 
 
 def _in_login(user: str, password: str) -> Iterator[str]:
