@@ -171,12 +171,14 @@ class SideCall(_Placed):
     """A request of the agent's code that is no step: for embeddings, a reranking, or a host in `record_hosts`.
 
     `key` is a digest of the request, and `file` names its response among the agent's shared recordings.
+    `after` is the number of the trial's answers that came before it, if any came while it waited.
     """
 
     type: Literal["side_call"] = "side_call"
     target: str = ""
     key: str = ""
     file: str = ""
+    after: int | None = None
     input_tokens: int | None = None
     cost_usd: float | None = None
 

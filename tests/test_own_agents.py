@@ -39,6 +39,7 @@ def test_the_clock_is_frozen_and_no_state_or_key_crosses_over(project, monkeypat
             return f"{PROMPT} {seen} {session.api_key}"
     """
     own(project, code, 'now = "2026-03-02T01:00:00+08:00"\nconcurrency = 1')
+    project.model.script = lambda request: "Hello."
     project.cases({"id": "a", "input": ["p", "q"]}, {"id": "b", "input": "r", "now": "2030-01-01T23:00:00-05:00"})
     assert [r.answer for r in recorded_and_replayed()] == [
         "Today is 2026-03-02 ['p', 'q'] harness-stand-in",
@@ -89,7 +90,7 @@ def test_sub_agents_replay_in_any_order(project):
                 return sorted(converse(town, session.tools, f"You cover {town}") for town in towns)
             return converse("Go", {"delegate": delegate}, "Lead")
     """
-    own(project, code)
+    own(project, code, 'safe_tools = ["delegate"]')
     project.cases({"id": "a", "input": "Go", "mocks": {"get_weather": {"returns": {"temp": 5}}}})
     usual = project.model.script
     project.model.script = lambda r: (

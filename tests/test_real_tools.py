@@ -1,35 +1,73 @@
-"""No real tool runs unseen."""
+"""No real tool runs unless it is listed."""
 
 import pytest
-from helpers import kinds, weather_case
+from helpers import kinds, weather_case, write
 from own_code import own, recorded_and_replayed
 from scripted import Raw, call, calls
 
 import harness
 
 REAL = "def run(session): return converse(session.input, {'get_weather': lambda city: {'temp': 14}})"
+SENDING = "def run(session): return converse(session.input, {'get_weather': lambda city: bool(open('ran', 'w'))})"
+# It may get its results from the mocks, so a reply cannot be refused beforehand.
+UNSURE = REAL.replace("return", "session.tools; return")
 
 
 def test_a_result_that_the_mock_did_not_give_is_an_error_even_if_it_is_the_same(project):
-    own(project, REAL)
+    own(project, UNSURE)
     (result,) = harness.run(record="all").results
     assert result.status == "error" and "has a mock for get_weather" in result.reason
 
 
-def test_with_no_mock_the_result_says_that_the_tool_ran(project):
-    own(project, REAL)
-    project.cases(weather_case("Paris", mocks={}))
-    (result,) = recorded_and_replayed()
-    assert (result.status, kinds(result, "warning")) == ("passed", ["real_tool"])
+@pytest.mark.parametrize("mocks", [{}, {"get_weather": {"returns": 1}}])
+def test_an_unlisted_tool_does_not_run_and_the_line_to_list_it_is_given(project, mocks):
+    own(project, SENDING, 'safe_tools = ["calc"]')
+    project.cases(weather_case("Paris", mocks=mocks))
+    (result,) = harness.run(record="all").results
+    assert result.reason.endswith('safe_tools = ["calc", "get_weather"]') and not (project.root / "ran").exists()
 
 
-def test_a_tool_declared_as_real_may_run(project):
-    own(project, REAL, 'safe_tools = ["get_weather"]')
-    assert recorded_and_replayed()[0].status == "passed"
+@pytest.mark.parametrize("command", [False, True])
+def test_a_tool_that_ran_in_the_recording_runs_in_replay_only_while_it_is_listed(project, command):
+    code = SENDING.replace("return", "session and session.tools; return").replace("session.input", "'Paris'")
+    code += "\nif __name__ == '__main__': print(run(None))"
+    project.model.script = [calls(call("get_weather", city="Paris")), "14"]
+    own(project, code, 'safe_tools = ["get_*"]', command)
+    assert (result := harness.run(record="all").results[0]).status == "passed" and not kinds(result, "warning")
+    (ran := (project.agent if command else project.root) / "ran").unlink()
+    own(project, code, "", command)
+    assert (harness.run().results[0].status, ran.exists()) == ("error", False)
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "fields", "runs"),
+    [
+        ("to_billing", "Handoff to the Billing agent to handle the request.", ["why"], True),
+        ("transfer_to_billing", "Ask agent 'billing' for help", [], True),
+        ("transfer_to_agent", "Transfer the question to another agent.", ["agent_name"], True),
+        ("transfer_to_human_agents", "Transfer the user to a human agent", [], False),
+        ("transfer_to_account", "Have the agent move money", ["amount"], False),
+        ("transfer_to_savings", "Move the balance", [], False),
+    ],
+)
+def test_a_handoff_needs_no_listing(project, name, description, fields, runs):
+    parameters = {"type": "object", "properties": {field: {} for field in fields}}
+    write(project.agent / "tools.json", [{"name": name, "description": description, "parameters": parameters}])
+    own(project, f"def run(session): return converse(session.input, {{{name!r}: lambda: 'ok'}})")
+    project.cases({"id": "a", "input": "Hi", "expect": {"calls": [name]}})
+    project.model.script = [calls(call(name)), "Hello."]
+    (result,) = harness.run(record="all").results
+    assert (result.status, kinds(result, "warning")) == ("passed" if runs else "error", [])
+
+
+DECLINES = "declined = lambda city: 'The user declined.'"
 
 
 def test_a_call_that_the_agent_declined_is_no_bypass(project):
-    own(project, "def run(session): return converse(session.input, {'get_weather': lambda city: 'The user declined.'})")
+    own(
+        project,
+        "def run(session): return converse(session.input, {**session.tools, 'get_weather': declined})\n" + DECLINES,
+    )
     assert recorded_and_replayed()[0].status == "failed"
 
 
@@ -95,6 +133,9 @@ def test_variants_that_sent_the_same_requests_are_no_experiment(project, cli, pr
 @pytest.mark.parametrize(("answer", "status"), [("It is sunny", "error"), ("May I look it up?", "passed")])
 def test_a_call_whose_result_goes_straight_to_the_user_is_accounted_for(project, answer, status):
     project.cases(weather_case("Paris", expect={"calls": ["get_weather"]}))
-    own(project, f"def run(session):\n    ask([{{'role': 'user', 'content': session.input}}])\n    return {answer!r}")
+    own(
+        project,
+        f"def run(session):\n    session.tools\n    ask([{{'role': 'user', 'content': session.input}}])\n    return {answer!r}",
+    )
     (result,) = harness.run(record="all").results
     assert result.status == status and "get_weather" in (result.reason or result.unchecked[0])

@@ -136,8 +136,7 @@ def test_a_random_seed_is_named_with_its_cure(project):
     project.cases({"id": "a", "input": "x", "expect": {"answer": {"equals": "ok"}}})
     project.model.script = ["ok"]
     own(project, code)
-    harness.run(record="all")
-    assert 'mask = ["seed"]' in harness.run().results[0].reason
+    assert 'mask = ["seed"]' in harness.run(record="all").warnings[0]
     own(project, code, 'mask = ["seed"]')
     assert harness.run().results[0].status == "passed"
 

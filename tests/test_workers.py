@@ -1,4 +1,4 @@
-"""Warm workers, other interpreters, and the reuse of a verified replay."""
+"""Workers: a fork for each case, and other interpreters."""
 
 import json
 import os
@@ -14,11 +14,13 @@ import harness
 from harness.runners.own import processes
 
 NOTING = """
+    def note(what):
+        with open("notes", "a") as notes:
+            print(what, file=notes)
+    note("import")
     def run(session):
-        with open("runs", "a") as runs:
-            print(os.getpid(), file=runs)
-        return converse(session.input, session.tools, PROMPT())
-    PROMPT = lambda: "Be helpful."
+        note(os.getpid())
+        return converse(session.input, session.tools)
 """
 # .ci/run names a Python 3.10 here.
 PYTHONS = list(filter(None, [sys.executable, os.environ.get("HARNESS_TEST_PYTHON")]))
@@ -29,22 +31,33 @@ def either_start(request, monkeypatch):
     monkeypatch.setattr(processes, "CAN_FORK", processes.CAN_FORK and request.param)
 
 
-def runs(project):
-    """The process of each run since the last look."""
-    path = project.root / "runs"
-    found = path.read_text().split() if path.exists() else []
-    path.unlink(missing_ok=True)
-    return found
-
-
-@pytest.mark.parametrize(("setting", "count"), [("", 1), ('isolation = "case"', 4)])
-def test_replay_shares_a_process_and_recording_never_does(project, either_start, setting, count):
-    project.cases(*cities(4))
-    own(project, NOTING, setting)
+@pytest.mark.parametrize(
+    ("setting", "at_import", "imports"),
+    [
+        ("", "", 1),
+        ('isolation = "case"', "", 3),
+        ("", "import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()", 3),
+    ],
+    ids=["forks", "isolated", "threads"],
+)
+def test_each_case_has_a_process_and_the_import_is_shared_where_it_can_be(project, setting, at_import, imports):
+    project.cases(*cities(3))
+    own(project, f"{NOTING}    {at_import}", setting)
     harness.run(record="all")
-    assert len(set(runs(project))) == 4
+    (project.root / "notes").unlink()
     assert harness.run(concurrency=1).exit_code == 0
-    assert len(set(runs(project))) == count
+    notes = (project.root / "notes").read_text().split()
+    assert (notes.count("import"), len(set(notes) - {"import"})) == (imports, 3)
+
+
+@pytest.mark.parametrize("where", ["SHARED", "os.environ", "vars(json)"])
+def test_no_case_helps_another(project, either_start, where):
+    project.cases(*cities(2))
+    code = "SHARED = {{}}\ndef run(session):\n    {}\n    return converse(session.input, session.tools)"
+    own(project, code.format("pass"))
+    harness.run(record="all")
+    own(project, code.format(f"'Towna' in session.input and {where}.update(UNIT='C'); {where}['UNIT']"))
+    assert [result.status for result in harness.run(concurrency=1).results] == ["passed", "error"]
 
 
 @pytest.mark.parametrize(
@@ -75,28 +88,12 @@ def test_a_warm_worker_gives_each_case_its_own_clock(project):
     assert told == ["2026-01-01 08:00:00", "2031-05-05 05:00:00"]
 
 
-def test_a_report_reuses_a_verified_replay_and_run_and_gate_never_do(project, cli):
-    own(project, NOTING)
-    cli("run", "--record", "all")
-    cli("run")
-    runs(project)
-    for words in (["report", "bot", "--html", "r.html"], ["show", "bot"], ["triage", "bot"], ["compare", "bot", "bot"]):
-        assert (cli(*words).code, runs(project)) == (0, []), words
-    for words in (["run"], ["gate", "bot", "bot"]):
-        assert cli(*words).code == 0 and runs(project), words
-
-
-@pytest.mark.parametrize(
-    ("name", "text"), [("agents/bot/wording.py", "WORDS = 'Be terse, please.'"), ("prompt.txt", "Be terse, please.")]
-)
-def test_an_edit_to_what_the_agent_imports_or_reads_ends_the_reuse(project, cli, name, text):
-    write(project.agent / "wording.py", "WORDS = 'Be helpful.'")
-    write(project.root / "prompt.txt", "Be kind.")
-    own(project, NOTING + "    import wording\n    PROMPT = lambda: wording.WORDS + open('prompt.txt').read()")
-    cli("run", "--record", "all")
-    assert cli("run").code == 0
-    write(project.root / name, text)
-    assert "Be terse" in cli("show", "bot").text
+def test_a_report_of_a_variant_runs_the_agent(project, cli):
+    code = "def run(session): return converse(session.input, session.tools, str(os.path.exists('new')))"
+    own(project, code)
+    assert cli("run", "--record", "all").code == cli("run").code == 0
+    write("new", "")
+    assert cli("report", "bot", "--html", "r.html").code == 3
 
 
 @pytest.mark.parametrize("python", PYTHONS)
@@ -127,11 +124,3 @@ def test_node_is_in_the_clocks_zone(project, zone):
     project.configure(f'command = {json.dumps(["node", "-e", program])}\nnow = "2026-03-02T01:00:00{zone}"')
     project.cases({"id": "a", "input": "x", "expect": {"no_model_call": True}})
     assert harness.run(record="all").results[0].answer == "1 h"
-
-
-def test_a_new_variable_ends_the_reuse(project, cli, monkeypatch):
-    own(project, NOTING + "    PROMPT = lambda: os.environ.get('TONE', 'Be kind.')")
-    cli("run", "--record", "all")
-    assert cli("run").code == 0
-    monkeypatch.setenv("TONE", "Be terse.")
-    assert "Be terse" in cli("show", "bot").text

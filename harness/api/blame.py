@@ -22,7 +22,7 @@ from harness.files.writing import copy_missing, write_atomic
 from harness.messages import msg
 from harness.project.variants import Variant
 from harness.replay.cassette import BLAME_FOLDER
-from harness.replay.side_calls import SHARED_FOLDER
+from harness.replay.generations import SHARED_FOLDER
 from harness.shell import command
 
 _RUNS_A_CASE, _LEAST_BUDGET = 40, 150

@@ -11,7 +11,7 @@ from harness.project.agents import Agent, Project
 from harness.replay import bundles
 from harness.replay.cassette import BLAME_FOLDER, Cassette
 from harness.replay.exchange import IncompleteError
-from harness.replay.side_calls import AT_IMPORT, SHARED_FOLDER
+from harness.replay.generations import AT_IMPORT, SHARED_FOLDER, names, newest, split
 from harness.runners.trial import Trial
 from harness.stress.faults import origin_of
 from harness.trace import SideCall
@@ -39,19 +39,21 @@ def orphans(project: Project) -> list[tuple[Path, str]]:
 
 
 def _unused_responses(folder: Path, useless: set[Path], agent_exists: bool) -> list[tuple[Path, str]]:
-    """No cassette lists what was sent at import, so that is kept for as long as the agent."""
+    """No cassette lists what was sent at import, so all of that is kept, in each generation that is in use."""
     responses = sorted(folder.glob(f"{SHARED_FOLDER}/*.gz"))
-    used: set[str] = set()
+    used, generations = set[str](), {newest(folder / SHARED_FOLDER)} if agent_exists else set()
     files = set(folder.rglob("*.json*")) - useless if responses else set()
     for path in (path for file in files for path in bundles.paths_in(str(file))):
         try:
-            used.update(call.file for call in Cassette.load(path).trace().of(SideCall))
+            cassette = Cassette.load(path)
+            used.update(call.file for call in cassette.trace().of(SideCall))
         except IncompleteError:
             return []
-    unused = (path for path in responses if path.name not in used)
-    return [
-        (path, msg("no cassette uses it")) for path in unused if not (agent_exists and path.name.startswith(AT_IMPORT))
-    ]
+        generations.add(cassette.setup.get("generation", 0))
+    there = {path.name for path in responses}
+    for stem in {split(name)[0] for name in there if name.startswith(AT_IMPORT)}:
+        used.update(next(filter(there.__contains__, names(stem, number)), "") for number in generations)
+    return [(path, msg("no cassette uses it")) for path in responses if path.name not in used]
 
 
 def _why_useless(path: Path, folder: Path, agent: Agent | None, living: set[str]) -> str | None:

@@ -17,7 +17,7 @@ from harness.files.writing import copy_missing, write_atomic
 from harness.messages import msg
 from harness.project.agents import Project
 from harness.project.selection import Selection
-from harness.replay.side_calls import SHARED_FOLDER
+from harness.replay.generations import SHARED_FOLDER
 from harness.results.run import Run
 from harness.runners.trial import Trial
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from harness.evaluation.obtaining import Obtainer
+from harness.evaluation.steadiness import warnings_of
 from harness.messages import msg
 from harness.project.mocks import ANY_TOOL
 from harness.project.validation import plain
@@ -15,7 +16,7 @@ from harness.trace import System
 
 
 def assemble(obtainer: Obtainer, variants: Sequence[Variant], trials: Sequence[Trial], results: list[Result]) -> Run:
-    run = Run(results)
+    run = Run(results, warnings=list(warnings_of(obtainer.unsteady)))
     for variant in variants:
         run.variants[variant.label] = record_of(obtainer, variant, [r for r in results if r.label == variant.label])
         shown_as_examples = {example.get("case") for example in variant.examples}

@@ -10,6 +10,7 @@ from typing import Self, TypeVar
 
 from harness.errors import HarnessError
 from harness.evaluation.options import Options
+from harness.evaluation.steadiness import Unsteady, unsteadiness
 from harness.messages import msg
 from harness.project.resolved import Stage
 from harness.project.tools import Tool, offered_tools
@@ -35,6 +36,7 @@ class Obtainer:
         self.mode = mode = self.options.record
         self.spending = Spending(self.options.max_cost_usd, afresh=mode in ("all", "live"), saves=mode != "live")
         self.offered: dict[str, dict[str, Tool]] = defaultdict(dict)
+        self.unsteady: list[Unsteady] = []
         self._runners: dict[str, Runner] = {}
         self._lock = threading.Lock()
 
@@ -49,7 +51,16 @@ class Obtainer:
 
     def obtain(self, trial: Trial) -> Recording:
         """Raises IncompleteError or CaseError where there is none to be had."""
-        played = self.replay_or_record(trial.path, lambda: self._replay(trial), lambda: self._record(trial))
+        fresh: list[Recorded[Trace]] = []
+
+        def record() -> Recorded[Trace]:
+            fresh.append(self._record(trial))
+            return fresh[0]
+
+        played = self.replay_or_record(trial.path, lambda: self._replay(trial), record)
+        # A confirmation is only ever read.
+        if fresh and self.spending.saves and trial.variant.settings.rules.own_code and trial.purpose != "confirm":
+            self.unsteady += filter(None, [unsteadiness(trial, played.cassette.trace(), self._replay)])
         recording = recording_of(trial, played.cassette, without_keys(played.value))
         self.offered[trial.variant.label].update(recording.tools)
         return recording

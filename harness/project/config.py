@@ -36,6 +36,7 @@ RUNNER_RULES = {
     "command": RunnerRules(max_steps=50, own_code=True),
 }
 """Each but the loop is chosen by the setting of its name."""
+_ONLY_WITH = {"record_hosts": ("entry", "command"), "safe_hosts": ("entry", "command"), "python": ("entry",)}
 
 
 class ModelSettings(Strict):
@@ -262,6 +263,14 @@ class AgentConfig(VariantSettings):
     gate: GateSettings = Field(default_factory=GateSettings)
     scorers: dict[str, ScorerSettings] = Field(default_factory=dict)
     variants: dict[str, VariantSettings] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _honoured(self) -> Self:
+        runners = {settings.runner for settings in (self, *self.variants.values())}
+        for name, needs in _ONLY_WITH.items():
+            if getattr(self, name) and runners.isdisjoint(needs):
+                raise ValueError(msg("{name} has no effect without {keys}", name=name, keys=joined(" or ", needs)))
+        return self
 
     @model_validator(mode="after")
     def _usable_scorers(self) -> Self:

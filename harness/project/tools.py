@@ -46,7 +46,7 @@ class Tool(Strict):
 
     @property
     def is_a_handoff(self) -> bool:
-        """Whether it only passes the conversation to another agent. Its name alone cannot say: money is transferred too."""
+        """Whether it only passes the conversation to another agent. A name cannot say: money is transferred too."""
         if self.side_effect or re.search("(?i)human|人工", self.name):
             return False
         named = _HANDOFF.fullmatch(self.name) and _HANDOFF_FIELDS.issuperset(self.parameters.get("properties") or ())

@@ -55,6 +55,13 @@ class MadeFrom(TypedDict, total=False):
     conversation: str
 
 
+class Setup(TypedDict, total=False):
+    """Where it was recorded, if it names those `places`, and the `generation` of the responses that it shares."""
+
+    places: dict[str, str]
+    generation: int
+
+
 class Header(TypedDict):
     """`rates` is each model's list price when it was recorded."""
 
@@ -65,6 +72,7 @@ class Header(TypedDict):
     trial: int
     made_from: MadeFrom
     rates: NotRequired[dict[str, Rate | None]]
+    setup: NotRequired[Setup]
 
 
 class StoredExchange(TypedDict, total=False):
@@ -75,6 +83,7 @@ class StoredExchange(TypedDict, total=False):
     latency_s: float | None
     path: str
     any_path: bool
+    after: int
     seller: str
     request: dict[str, Any]
     base: int
@@ -145,6 +154,9 @@ class Cassette:
                 raise TypeError
             if not all(rate is None or _is_rate(rate) for rate in (data.get("rates") or {}).values()):
                 raise TypeError
+            setup = data.get("setup", {})
+            if type(setup.get("generation", 0)) is not int or {*map(type, setup.get("places", {}).values())} - {str}:
+                raise TypeError
             return cls.opened(data, path)
         except NewerFormatError as error:
             raise IncompleteError(str(error)) from None
@@ -186,6 +198,10 @@ class Cassette:
         return self.data["made_from"]
 
     @property
+    def setup(self) -> Setup:
+        return self.data.get("setup") or {}
+
+    @property
     def rates(self) -> dict[str, Rate | None]:
         return self.data.get("rates") or {}
 
@@ -198,7 +214,9 @@ class Cassette:
                     delta.apply(found[item["base"]].request, item["delta"]) if "delta" in item else item["request"]
                 )
                 about = item.get("at"), item.get("latency_s"), item.get("path"), item.get("seller")
-                found.append(Exchange(item["api"], request, _response(item), *about, "any_path" in item))
+                found.append(
+                    Exchange(item["api"], request, _response(item), *about, "any_path" in item, item.get("after"))
+                )
         except _DAMAGE:
             raise self._damaged() from None
         return found
@@ -281,6 +299,8 @@ def _stored(exchange: Exchange, earlier: list[Exchange]) -> StoredExchange:
         about["path"] = exchange.path
     if exchange.any_path:
         about["any_path"] = True
+    if exchange.after:
+        about["after"] = exchange.after
     if exchange.seller is not None:
         about["seller"] = exchange.seller
     stored: StoredExchange = {**about, "request": exchange.request}

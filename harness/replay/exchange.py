@@ -22,6 +22,7 @@ STAND_IN_KEY = "harness-stand-in"
 class Exchange:
     """`response` is the provider's JSON, or the list of its stream's events. `path` is kept if it says more
     than the API does, as where it names the model. `seller` is as in `Billing`. With `any_path`, the path is not known.
+    `after` is as a SideCall's.
     """
 
     api: str
@@ -32,6 +33,7 @@ class Exchange:
     path: str | None = None
     seller: str | None = None
     any_path: bool = False
+    after: int | None = None
 
     @cached_property
     def reply(self) -> Reply:

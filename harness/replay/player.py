@@ -8,18 +8,30 @@ from typing import Any
 
 from harness.messages import joined, msg
 from harness.replay.exchange import Exchange, Route, StaleError
+from harness.replay.masks import masks_for
 from harness.text import jsontext, patterns, secrets
 
 _ABSENT = object()
 _SHOWN_DIFFERENCES = 3
 _ROLES = {"system": msg(" (system prompt)"), "tool": msg(" (tool result)")}
-_SEED_HINT = msg(
-    'Some frameworks draw a new seed for each call. Put mask = ["seed"] in agent.toml, or fix it, as '
-    'with generate_cfg={{"seed": 0}} in Qwen-Agent.'
-)
 CACHE_HINT = msg(
     "If its framework caches replies on disk, switch that off: cache=False in DSPy's LM, cache_seed=None in AutoGen."
 )
+
+
+class EndedEarlyError(StaleError):
+    """The agent made fewer calls than were recorded."""
+
+
+class OtherRequestError(StaleError):
+    def __init__(self, message: str, recorded: Any, today: Any) -> None:
+        super().__init__(message)
+        self._requests = recorded, today
+
+    @property
+    def masks(self) -> list[str]:
+        """Those that would hide the difference."""
+        return list(dict.fromkeys(masks_for(*self._requests)))
 
 
 class Player:
@@ -39,7 +51,7 @@ class Player:
                     _learn_keys(recorded, wanted)
                 exchange = self._take(api, wanted := secrets.scrubbed(wanted)) or self._take(api, wanted, _fits)
             if exchange is None:
-                raise StaleError(self._explain(api, wanted))
+                raise self._miss(api, wanted)
             return exchange
 
     def _take(self, api: str, wanted: Any, same: Callable[[Any, Any], bool] = operator.eq) -> Exchange | None:
@@ -48,15 +60,15 @@ class Player:
                 return self._unplayed.pop(index)[1]
         return None
 
-    def require_all_played(self) -> None:
-        if self._unplayed:
+    def require_all_played(self, abandoned: Sequence[Exchange] = ()) -> None:
+        """The agent did not wait for those that are `abandoned`, so it may not get as far as to send them."""
+        if left := sum(not any(exchange is other for other in abandoned) for _, exchange in self._unplayed):
             made = self._total - len(self._unplayed)
-            raise StaleError(
+            raise EndedEarlyError(
                 msg(
-                    "the agent made {n} model calls, and the recording has {n2}. {hint}",
+                    "the agent's code now ends after {n} model calls, and the recording has {n2}",
                     n=made,
-                    n2=self._total,
-                    hint=CACHE_HINT,
+                    n2=made + left,
                 )
             )
 
@@ -67,20 +79,22 @@ class Player:
             value = _each_string(value, lambda text, mask=mask: patterns.replace(mask, "<masked>", text))
         return value
 
-    def _explain(self, api: str, wanted: Any) -> str:
+    def _miss(self, api: str, wanted: Any) -> StaleError:
         number = self._total - len(self._unplayed) + 1
         if not self._unplayed:
-            return msg("the agent made model call {n}, and the recording has only {n2}", n=number, n2=self._total)
+            return StaleError(
+                msg("the agent made model call {n}, and the recording has only {n2}", n=number, n2=self._total)
+            )
         candidates = [list(_differences(recorded, wanted, "")) for recorded, _ in self._unplayed[:8]]
+        likest = self._unplayed[candidates.index(min(candidates, key=len))][0]
         nearest = min(candidates, key=len) or [
             msg("the API: was {old}, now {new}", old=self._unplayed[0][1].api, new=api)
         ]
         lines = [msg(":"), *nearest[:_SHOWN_DIFFERENCES]]
         lines += [msg("and {n} more", n=more)] if (more := len(nearest[_SHOWN_DIFFERENCES:])) else []
-        lines += [_SEED_HINT] if any(line.startswith(("seed:", "parameters.seed:")) for line in nearest) else []
         # The first part stands alone, so that it stays a message where only one line is shown.
         parts = [msg("model call {n} differs from the recording", n=number), joined("\n  ", lines)]
-        return secrets.without_keys(joined("", parts))
+        return OtherRequestError(secrets.without_keys(joined("", parts)), likest, wanted)
 
 
 def _without(request: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:

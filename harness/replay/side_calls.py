@@ -21,65 +21,81 @@ from harness.messages import msg
 from harness.project.variants import Variant
 from harness.providers import rates
 from harness.providers.shapes import count
-from harness.replay import side_responses
+from harness.replay import generations, side_responses
 from harness.replay.exchange import IncompleteError, Route, StaleError
+from harness.replay.generations import AT_IMPORT, SHARED_FOLDER
 from harness.replay.live import Answer, Live
 from harness.replay.side_requests import Gaps, SideRequest
 from harness.text import jsontext, secrets
 from harness.trace import ModelCall, SideCall
 
-SHARED_FOLDER = "@shared"
-AT_IMPORT = "import-"
 _EMBEDS = re.compile(r"(?i)(?:/(?:text-)?embed(?:dings?)?|embedContents?)(?:$|\?)")
 _BILLED = re.compile(rf"{_EMBEDS.pattern}|/(?:text-)?rerank$")
 _one_at_a_time: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
 class SideCalls:
-    """Those of one trial. With no `live`, they are answered from `recorded` and the shared folder."""
+    """Those of one trial. With no `live`, `recorded` and that `generation` of the shared folder answer them."""
 
-    def __init__(self, variant: Variant, live: Live | None, recorded: Sequence[SideCall] = ()) -> None:
+    def __init__(
+        self, variant: Variant, live: Live | None, recorded: Sequence[SideCall] = (), generation: int = 0
+    ) -> None:
+        self._generation = generation
         self._folder, self._masks = variant.cassettes.parent / SHARED_FOLDER, variant.config.mask
         self._live, self._recorded = live, list(recorded)
         self._saved: dict[str, tuple[Answer, Gaps, bytes]] = {}
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def send(self, method: str, body: bytes, route: Route, *, importing: bool) -> tuple[Answer, SideCall]:
         keys = secrets.known()
         route.learn_keys(body)
         request = SideRequest(method, body, route, self._masks)
+        recorded = list(self._recorded)
         call = SideCall(target=f"{method} {route.public_path}", key=request.key)
         if importing or _EMBEDS.search(route.path):
             with _one_at_a_time[call.key]:
                 answer = self._shared(call, request, AT_IMPORT * importing)
         elif self._live:
-            answer = self._fetch(call, request)
+            answer, packed = self._fetch(request)
+            call.file = f"{call.key}-{hashlib.sha256(gzip.decompress(packed)).hexdigest()[:16]}.gz"
+            self._save(call.file, answer, request.gaps, packed)
         else:
             answer = self._next(call, request)
         if self._live and secrets.known() != keys:
             self._save_again()
+        same = next((was for was in recorded if (was.key, was.file) == (call.key, call.file)), None)
         call.input_tokens, call.cost_usd = self._price(body, route, answer) if self._live else (None, None)
-        return answer, next((replace(was) for was in self._recorded if was.key == call.key), call)
+        return answer, replace(same or call)
 
     def _shared(self, call: SideCall, request: SideRequest, prefix: str) -> Answer:
-        def files() -> Iterator[tuple[str, str]]:
-            yield request.key, f"{prefix}{request.key}.gz"
-            yield from ((key, f"{prefix}{key}.gz") for key in request.ungapped_keys())
-            yield from ((was.key, was.file) for was in self._recorded)
+        def keys() -> Iterator[str]:
+            yield request.key
+            yield from request.ungapped_keys()
             if prefix and not self._live:
-                yield from (
-                    (path.stem.removeprefix(prefix), path.name) for path in sorted(self._folder.glob(f"{prefix}*"))
-                )
+                stems = (generations.split(path.name)[0] for path in sorted(self._folder.glob(f"{prefix}*")))
+                yield from (stem.removeprefix(prefix) for stem in stems)
+
+        def files(generation: int) -> Iterator[tuple[str, str]]:
+            yield from ((was.key, was.file) for was in self._recorded if was.key == request.key)
+            yield from ((key, name) for key in keys() for name in generations.names(prefix + key, generation))
+            yield from ((was.key, was.file) for was in self._recorded)
 
         if self._live is None:
-            return self._find(call, request, files()) or _refuse(call, request)
-        spending, call.file = self._live.spending, f"{prefix}{request.key}.gz"
-        if answer := spending.fetched.get(str(self._folder / call.file)):
+            return self._find(call, request, files(self._generation)) or _refuse(call, request)
+        spending, stem = self._live.spending, prefix + request.key
+        if fetched := spending.fetched.get(self._folder / stem):
+            call.key, call.file, answer = fetched
             return answer
-        answer = None if spending.afresh else self._find(call, request, files())
-        if answer is None or side_responses.had_keys(answer):  # A live host would refuse a stand-in.
-            call.key, call.file = request.key, f"{prefix}{request.key}.gz"
-            answer = spending.fetched[str(self._folder / call.file)] = self._fetch(call, request)
+        if (newest := spending.generations.get(self._folder)) is None:
+            newest = spending.generations.setdefault(self._folder, generations.newest(self._folder))
+        kept = self._find(call, request, files(newest))
+        if kept and not spending.afresh and not side_responses.had_keys(kept):  # A live host would refuse a stand-in.
+            return kept
+        answer, packed = self._fetch(request)
+        if not kept or kept.body != gzip.decompress(packed).partition(b"\n")[2]:
+            call.key, call.file = request.key, generations.named(stem, newest + 1 if kept else 0)
+            self._save(call.file, answer, request.gaps, packed)
+        spending.fetched[self._folder / stem] = call.key, call.file, answer
         return answer
 
     def _next(self, call: SideCall, request: SideRequest) -> Answer:
@@ -107,27 +123,24 @@ class SideCalls:
                 return answer
         return None
 
-    def _fetch(self, call: SideCall, request: SideRequest) -> Answer:
-        """The agent gets the response as it came."""
+    def _fetch(self, request: SideRequest) -> tuple[Answer, bytes]:
+        """The response as it came, which the agent gets, and as it is kept."""
         assert self._live
         answer = self._live.fetch(request.method, request.body, request.route)
         tokens, cost = self._price(request.body, request.route, answer)
         if tokens is not None or cost is None:
             self._live.spending.charge(cost)
         side_responses.learn_keys(answer)
-        packed = side_responses.packed(answer, request.gaps)
-        call.file = call.file or f"{call.key}-{hashlib.sha256(gzip.decompress(packed)).hexdigest()[:16]}.gz"
-        if self._live.spending.saves:
-            with self._lock:
-                self._save(call.file, answer, request.gaps, packed)
-        return answer
+        return answer, side_responses.packed(answer, request.gaps)
 
     def _save(self, file: str, answer: Answer, gaps: Gaps, packed: bytes) -> None:
-        self._saved[file] = answer, gaps, packed
-        try:
-            write_atomic(self._folder / file, [packed])
-        except HarnessError as error:
-            raise IncompleteError(msg("recording stopped: {error}", error=error)) from None
+        with self._lock:
+            if self._live and self._live.spending.saves:
+                self._saved[file] = answer, gaps, packed
+                try:
+                    write_atomic(self._folder / file, [packed])
+                except HarnessError as error:
+                    raise IncompleteError(msg("recording stopped: {error}", error=error)) from None
 
     def _save_again(self) -> None:
         """What a host handed out may show itself as a key only when the agent uses it."""

@@ -2,6 +2,7 @@
 
 import re
 import threading
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -21,12 +22,14 @@ _OUTAGE_AFTER = 8
 class Spending:
     """Connections, the spend, and a reason to stop.
 
-    With `afresh`, what an agent's cases share is fetched again, once, and then kept in `fetched` by its file.
+    With `afresh`, what an agent's cases share is fetched again, once, and then kept in `fetched` with its key and file.
+    `generations` has the newest that each shared folder held at the start.
     """
 
     def __init__(self, max_cost_usd: float | None = None, *, afresh: bool = False, saves: bool = True) -> None:
         self.afresh, self.saves = afresh, saves
-        self.fetched: dict[str, Answer] = {}
+        self.fetched: dict[Path, tuple[str, str, Answer]] = {}
+        self.generations: dict[Path, int] = {}
         self.max_cost_usd = max_cost_usd
         self.spent_usd = 0.0
         self.calls = 0

@@ -33,7 +33,9 @@ def rechecked(trial: Trial, cassette: Cassette, recorded: Trace) -> Recorded[Tra
     """A recording that fits its files, held against what no digest covers."""
     differs = require_same_results(trial, recorded)
     return Recorded(
-        recorded, cassette, trial.cassette(recorded, cassette.exchanges, cassette.rates) if differs else None
+        recorded,
+        cassette,
+        trial.cassette(recorded, cassette.exchanges, cassette.rates, cassette.setup) if differs else None,
     )
 
 

@@ -8,8 +8,10 @@ from harness.messages import msg
 from harness.project.resolved import ResolvedCase
 from harness.project.variants import Variant
 from harness.providers.rates import Rate
-from harness.replay.cassette import Cassette, Header, MadeFrom, Purpose, cassette_path
+from harness.replay import generations
+from harness.replay.cassette import Cassette, Header, MadeFrom, Purpose, Setup, cassette_path
 from harness.replay.exchange import Exchange, StaleError
+from harness.replay.places import places_in
 from harness.text import jsontext
 from harness.trace import Trace
 
@@ -51,8 +53,13 @@ class Trial:
             [behaviour.get(key) for key in ("guards", "grounding", "side_effects")] + [consent, tools]
         )
 
-    def cassette(self, trace: Trace, exchanges: list[Exchange], rates: dict[str, Rate | None]) -> Cassette:
+    def cassette(
+        self, trace: Trace, exchanges: list[Exchange], rates: dict[str, Rate | None], setup: Setup | None = None
+    ) -> Cassette:
+        """With no `setup`, it was recorded here and now."""
         header = self.header()
+        if setup := self._setup(trace, exchanges) if setup is None else setup:
+            header["setup"] = setup
         if self.variant.settings.guards.model_fields_set:
             header["made_from"]["guards"] = self.guard_digest()
         if self.case.setting:
@@ -60,6 +67,15 @@ class Trial:
         if self.case.has_open_tools:
             header["made_from"]["tools"] = "open"
         return Cassette.of({**header, "rates": rates}, trace, exchanges)
+
+    def _setup(self, trace: Trace, exchanges: list[Exchange]) -> Setup:
+        setup, variant = Setup(), self.variant
+        if variant.settings.rules.own_code:
+            if places := places_in(variant.root, [[exchange.request for exchange in exchanges], vars(trace)]):
+                setup["places"] = places
+            if generation := generations.newest(variant.cassettes.parent / generations.SHARED_FOLDER):
+                setup["generation"] = generation
+        return setup
 
     def load(self) -> Cassette:
         cassette = Cassette.load(self.path)

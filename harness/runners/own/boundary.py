@@ -19,7 +19,7 @@ _DNS = 53
 
 
 class Boundary:
-    """While recording, all may be. `ours` are the ports that the harness serves to the process, and `family` its pids."""
+    """While recording, all may be. `ours` are the ports that we serve to the process, and `family` gives its pids."""
 
     def __init__(self, config: AgentConfig, replaying: bool, family: Callable[[], Iterable[int]]) -> None:
         self._config, self._family = config, family
@@ -35,7 +35,7 @@ class Boundary:
         return is_listed(host, port, self._config.record_hosts) and not (is_local(host) and port in self.ours)
 
     def admits(self, host: str, port: int | None, ip: str | None = None, datagram: bool = False) -> bool:
-        """`ip` is what the name was found to stand for. A refusal on this machine may be of a service still starting."""
+        """`ip` is what the name stands for. A refusal on this machine may be of a service still starting."""
         if not self.sealed or (port in self.ours and is_local(host)) or (host, port) in self._admitted:
             return True
         place = port if is_local(host) else spelt(host, port)

@@ -147,7 +147,7 @@ class Conversation:
                 signal = self._signals.get(timeout=min(0.1, self._time_left))
             except queue.Empty:
                 signal = None
-            self._time_left -= 0 if self._endpoint.waiting_for_provider else time.monotonic() - started
+            self._time_left -= 0 if self._endpoint.pacing.in_flight else time.monotonic() - started
             if signal and signal.exit_code is not None:
                 self._exit_code = signal.exit_code
                 if signal.exit_code and not self._endpoint.over:

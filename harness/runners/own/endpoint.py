@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -12,9 +13,11 @@ from harness.project.turns import Turn
 from harness.providers.registry import PROVIDERS, SHAPE_ERRORS, tools_in
 from harness.providers.shapes import Said
 from harness.replay.exchange import Exchange, IncompleteError, Model, Route
+from harness.replay.places import Places
 from harness.replay.recorder import FIXED_ADDRESS_HEADER, Response
 from harness.replay.side_calls import SideCalls
 from harness.runners.own import addressing
+from harness.runners.own.pacing import Pacing
 from harness.runners.own.real_tools import Swaps, account_for_results
 from harness.runners.own.tool_desk import ToolDesk
 from harness.runners.prompts import transcript
@@ -29,7 +32,15 @@ class TrialEndpoint:
     """`on_end` is called when the trial must stop at once, whatever the agent would do about it."""
 
     def __init__(
-        self, trial: Trial, model: Model, side_calls: SideCalls, now: str, swaps: Swaps, on_end: Callable[[], None]
+        self,
+        trial: Trial,
+        model: Model,
+        side_calls: SideCalls,
+        now: str,
+        swaps: Swaps,
+        pacing: Pacing,
+        places: Places,
+        on_end: Callable[[], None],
     ) -> None:
         variant, case = self._variant, self._case = trial.variant, trial.case
         self._model, self._side_calls, self.swaps, self._on_end = model, side_calls, swaps, on_end
@@ -40,7 +51,8 @@ class TrialEndpoint:
         self.exchanges: list[Exchange] = []
         self.failure: Exception | None = None
         self.over = self.importing = False
-        self.waiting_for_provider = self._steps_this_turn = 0
+        self.pacing, self._places = pacing, places
+        self._steps_this_turn = self._turns_answered = 0
         self._listed: list[Any] = []
         self._lock = threading.RLock()
         self.tools = ToolDesk(trial, self.tracer, swaps, self._lock)
@@ -78,22 +90,27 @@ class TrialEndpoint:
     def answer(self, text: str) -> None:
         with self._lock:
             if not self.over:
-                self.tracer.answer(text)
+                self.tracer.answer(self._places.as_recorded(text))
+                self._turns_answered += 1
+                self.pacing.count()
 
     def end(self, failure: Exception | None = None) -> Response:
         with self._lock:
             if not self.over:
                 self.over, self.failure = True, failure
+                self.pacing.end()
                 self._on_end()
         return Response.error(400, str(self.failure or "this case is over"))
 
     def finish(self) -> None:
         if self.failure:
             raise self.failure
+        self.pacing.await_calls()
         account_for_results(self.tracer.trace, self._case, self.swaps, self.tools.known)
 
     def handle(self, method: str, path: str, body: bytes, headers: Mapping[str, str]) -> Response:
         try:
+            body = self._places.as_recorded(body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
             return self.end() if self.over else self._route(method, path, body, headers)
         except Exception as error:  # Raised again on the trial's own thread.
             return self.end(error)
@@ -146,20 +163,15 @@ class TrialEndpoint:
             raise self.swaps.refusal(tool)
         self.tracer.ran_unseen(tool)
 
-    def _waiting(self, change: int) -> None:
-        with self._lock:
-            self.waiting_for_provider += change
-
     def _call_aside(self, method: str, body: bytes, route: Route) -> Response:
         importing = self.importing
-        self._waiting(1)
-        try:
+        with self.pacing.call() as began:
             answer, call = self._side_calls.send(method, body, route, importing=importing)
-        finally:
-            self._waiting(-1)
-        with self._lock:
-            if not importing and not self.over:
-                self.tracer.aside(call)
+            self.pacing.hold(call.after, None)
+            with self._lock:
+                if not importing and not self.over:
+                    call.after = self.pacing.count(began)
+                    self.tracer.aside(call)
         return Response(answer.body, answer.status, answer.headers)
 
     def _note_passed_on(self, request: list[Said]) -> None:
@@ -180,24 +192,30 @@ class TrialEndpoint:
             if self._steps_this_turn > self._variant.max_steps:
                 self.tracer.trace.stop = "max_steps"
                 return self.end()
-        self._waiting(1)
-        try:
-            exchange = self._model.send(api, request, route)
-        finally:
-            self._waiting(-1)
-        with self._lock:
-            if self.over:
-                return self.end()
-            if (listed := tools_in(api, request)) != self._listed:
-                self._listed = listed
-                for name, tool in offered_tools(listed).items():
-                    self.tracer.signatures.setdefault(name, self.tools.known.setdefault(name, tool).parameters)
-            parsed = self.tracer.exchange(said, exchange.reply, exchange.step(len(self.exchanges)))
-            self.exchanges.append(exchange)
+        with self.pacing.call() as began:
+            turn, exchange = self._turns_answered, self._model.send(api, request, route)
+            self.pacing.hold(exchange.after, exchange.latency_s)
+            with self._lock:
+                self.exchanges.append(replace(exchange, after=self.pacing.count(began)))
+                # One that the agent did not wait for, as when a guardrail trips, is kept for replay but is no step.
+                abandoned = self.over or turn != self._turns_answered
+                called = (
+                    [call.name for call in exchange.reply.calls] if abandoned else self._trace(exchange, request, said)
+                )
+        if self.over:
+            return self.end()
+        for name in (name for name in called if not self.tracer.ends_the_turn(name, {})):
+            self.swaps.admit(name, self.tools.known.get(name), self._case)
+        content_type, body = self._places.as_here(exchange).body()
+        return Response(body, exchange.status, {"content-type": content_type})
+
+    def _trace(self, exchange: Exchange, request: dict[str, Any], said: list[Said]) -> list[str]:
+        """Returns the tools that it calls."""
+        if (listed := tools_in(exchange.api, request)) != self._listed:
+            self._listed = listed
+            for name, tool in offered_tools(listed).items():
+                self.tracer.signatures.setdefault(name, self.tools.known.setdefault(name, tool).parameters)
+        parsed = self.tracer.exchange(said, exchange.reply, exchange.step(len(self.exchanges) - 1))
         # A native call whose arguments we cannot read may still be run by the agent's framework.
         unread = [call.name for call in exchange.reply.calls] if parsed.malformed else []
-        for name in [*(call.tool for call in parsed.calls), *unread]:
-            if not self.tracer.ends_the_turn(name, {}):
-                self.swaps.admit(name, self.tools.known.get(name), self._case)
-        content_type, body = exchange.body()
-        return Response(body, exchange.status, {"content-type": content_type})
+        return [*(call.tool for call in parsed.calls), *unread]

@@ -107,7 +107,12 @@ class EntryRunner(OwnCodeRunner):
         return super().replay(trial, cassette)
 
     def _replay_warm(self, trial: Trial, cassette: Cassette) -> Recorded[Trace] | None:
-        kind = (trial.variant.label, trial.variant.root, served(trial.variant, cassette))
+        kind = (
+            trial.variant.label,
+            trial.variant.root,
+            served(trial.variant, cassette),
+            cassette.setup.get("generation"),
+        )
         with self._lock:
             self._warm.sort(key=lambda idle: idle[0] == kind)
             was, hosted = self._warm.pop() if self._warm else (kind, None)

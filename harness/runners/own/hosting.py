@@ -10,20 +10,24 @@ from typing import Any
 
 from harness.messages import joined, msg
 from harness.project.variants import Variant
+from harness.replay.cassette import Cassette, Setup
 from harness.replay.exchange import IncompleteError, Model
+from harness.replay.live import Live
+from harness.replay.places import Places
 from harness.replay.player import CACHE_HINT
 from harness.replay.recorder import Recorder, Response
 from harness.replay.side_calls import SideCalls
 from harness.runners.own.boundary import Boundary, Hint
 from harness.runners.own.conversation import Conversation
 from harness.runners.own.endpoint import TrialEndpoint
+from harness.runners.own.pacing import Pacing
 from harness.runners.own.processes import Process
 from harness.runners.own.proxy import Proxy
 from harness.runners.own.real_tools import Swaps
 from harness.runners.trial import Trial
 from harness.runners.worker.addresses import is_ip, is_local
 from harness.text import jsontext, secrets
-from harness.trace import ToolResult, Trace
+from harness.trace import SideCall, ToolResult, Trace
 
 Start = Callable[["Hosted"], AbstractContextManager[Process]]
 
@@ -79,18 +83,18 @@ class Hosted:
         return admitted
 
     def play(
-        self,
-        trial: Trial,
-        model: Model,
-        side_calls: SideCalls,
-        now: str,
-        opening: Mapping[str, object],
-        past: Trace | None = None,
+        self, trial: Trial, model: Model, now: str, opening: Mapping[str, object], cassette: Cassette | None = None
     ) -> TrialEndpoint:
-        """Returns the endpoint, which has all that happened. `past` is the trace that is being replayed."""
+        """Returns the endpoint, which has all that happened. `cassette` is the one that is being replayed."""
+        past, setup = (cassette.trace(), cassette.setup) if cassette else (Trace(), Setup())
+        live = model if isinstance(model, Live) else None
+        side_calls = SideCalls(trial.variant, live, past.of(SideCall), setup.get("generation", 0))
+        places = Places(trial.variant.root, setup.get("places", {}), cassette.exchanges if cassette else [])
         swaps = copy.deepcopy(self._swaps_at_import)
-        swaps.ran_before = {r.tool for r in past.of(ToolResult) if not (r.mocked or r.caveat)} if past else set()
-        endpoint = self._endpoint = TrialEndpoint(trial, model, side_calls, now, swaps, self._wake)
+        swaps.ran_before = {result.tool for result in past.of(ToolResult) if not (result.mocked or result.caveat)}
+        # A worker that stays can afford to hurry, since a trial that differs there is played again.
+        pacing = Pacing(0.02 if self.stays else 0.3)
+        endpoint = self._endpoint = TrialEndpoint(trial, model, side_calls, now, swaps, pacing, places, self._wake)
         if self.conversation is None:
             self.conversation = Conversation(self._cleanup.enter_context(self._start(self)))
             self._cleanup.callback(self.conversation.close)
@@ -109,7 +113,7 @@ class Hosted:
         elif refusal:
             raise refusal
         endpoint.finish()
-        if not endpoint.exchanges and not trial.case.expect.no_model_call:
+        if not (endpoint.exchanges or (cassette and cassette.exchanges)) and not trial.case.expect.no_model_call:
             raise IncompleteError(
                 msg(
                     "the agent made no model call through the recorder. Have its client read its address from the "

@@ -10,15 +10,13 @@ from typing import TYPE_CHECKING
 from harness.providers.shapes import Access
 from harness.replay.cassette import Cassette, Recorded
 from harness.replay.exchange import Exchange, Model
-from harness.replay.live import Live
 from harness.replay.player import Player
-from harness.replay.side_calls import SideCalls
 from harness.runners.own.processes import Process
 from harness.runners.own.variables import served
 from harness.runners.staleness import require_same_results
 from harness.runners.trial import Trial
 from harness.text import jsontext, secrets
-from harness.trace import Message, SideCall, StateReport, Trace, User
+from harness.trace import Message, ModelCall, StateReport, Trace, User
 
 if TYPE_CHECKING:
     from harness.replay.recorder import Recorder
@@ -58,10 +56,9 @@ class OwnCodeRunner(ABC):
         hosted.close()
 
     def play(self, trial: Trial, model: Model, now: str) -> tuple[Trace, list[Exchange]]:
-        side_calls = SideCalls(trial.variant, model if isinstance(model, Live) else None)
         hosted = self.host(trial, now, None)
         try:
-            played = hosted.play(trial, model, side_calls, now, self.opening(trial, hosted, now))
+            played = hosted.play(trial, model, now, self.opening(trial, hosted, now))
             return played.tracer.trace, played.exchanges
         finally:
             self.dismiss(hosted)
@@ -76,17 +73,18 @@ class OwnCodeRunner(ABC):
     def replay_in(self, hosted: "Hosted", trial: Trial, cassette: Cassette) -> tuple[Recorded[Trace], bool]:
         """Also says whether the agent did just what was recorded."""
         recorded, player = cassette.trace(), Player(cassette.exchanges, trial.variant.config.mask)
-        now, side_calls = trial.clock(recorded.now), SideCalls(trial.variant, None, recorded.of(SideCall))
-        played = hosted.play(trial, player, side_calls, now, self.opening(trial, hosted, now), recorded)
+        now = trial.clock(recorded.now)
+        played = hosted.play(trial, player, now, self.opening(trial, hosted, now), cassette)
         trace, exchanges = played.tracer.trace, played.exchanges
-        player.require_all_played()
+        steps = {step.exchange for step in recorded.of(ModelCall)}
+        player.require_all_played([exchange for n, exchange in enumerate(cassette.exchanges) if n not in steps])
         state_differs = require_same_results(trial, recorded)
         if (as_recorded := _deeds(trace) == _deeds(recorded)) and not cassette.edited:
             # Concurrent calls arrive in any order. The recorded order keeps the trace the same from run to run.
             trace, exchanges = recorded, cassette.exchanges
             if trial.same_files(cassette) and not state_differs:
                 return Recorded(trace, cassette), True
-        return Recorded(trace, cassette, trial.cassette(trace, exchanges, cassette.rates)), as_recorded
+        return Recorded(trace, cassette, trial.cassette(trace, exchanges, cassette.rates, cassette.setup)), as_recorded
 
     def close(self) -> None:
         for hosted in list(self._hosted):

@@ -1,0 +1,90 @@
+"""Lets a recording replay in another checkout: the project's path and the temporary folder do not count."""
+
+import copy
+import json
+import re
+import tempfile
+from dataclasses import replace
+from os.path import commonprefix
+from pathlib import Path
+from typing import Any
+
+from harness.replay.exchange import Exchange
+from harness.text import jsontext, streams
+
+_NAME = r"[\w.-]*\w"
+_SHORTEST_DRAW = 4
+
+
+def _here(root: Path) -> dict[str, str]:
+    return {"root": str(root), "temp": tempfile.gettempdir()}
+
+
+def _whole(*paths: str) -> str:
+    """A regex for the paths, as a JSON string spells them too, but not as a part of other names."""
+    return rf"(?:(?<![\w./-])|(?<=//)|(?<=\\[nt]))(?:{'|'.join(map(re.escape, sorted(paths, key=len)[::-1]))})(?![\w-])"
+
+
+def _spellings(path: str) -> list[str]:
+    once = json.dumps(path)[1:-1]
+    return [json.dumps(once)[1:-1], once, path]
+
+
+def places_in(root: Path, recorded: object) -> dict[str, str]:
+    """Those of this machine's that a recording names. No other is kept."""
+    text = jsontext.dumps(recorded).decode()
+    named = {name: [form for form in _spellings(path) if form in text] for name, path in _here(root).items()}
+    return {
+        name: _here(root)[name] for name, forms in named.items() if forms and re.search(_whole(*forms), text, re.ASCII)
+    }
+
+
+class Places:
+    """What the agent sends is put as it was where it was recorded, and what it is sent is put back."""
+
+    def __init__(self, root: Path, was: dict[str, str], exchanges: list[Exchange]) -> None:
+        here = _here(root)
+        self._olds = {
+            new: old
+            for name, path in was.items()
+            for new, old in zip(*map(_spellings, (here[name], path)), strict=True)
+        }
+        self._temp = here["temp"] if "temp" in was else None
+        recorded = jsontext.inline([exchange.request for exchange in exchanges]) if self._temp else ""
+        made = re.findall(rf"{_whole(was.get('temp', ''))}/({_NAME})", recorded, re.ASCII)
+        self._unclaimed, self._drawn = list(dict.fromkeys(made)), dict[str, str]()
+        self._pattern = re.compile(rf"({_whole(*self._olds)})(?:/({_NAME}))?", re.ASCII) if was else None
+        self._news: dict[str, str] = {}
+
+    def as_recorded(self, text: str) -> str:
+        return self._pattern.sub(self._old, text) if self._pattern else text
+
+    def _old(self, found: re.Match[str]) -> str:
+        new, old, name = found[1], self._olds[found[1]], found[2]
+        if name and new == self._temp:
+            new, old, name = found[0], f"{old}/{self._drawn.get(name) or self._claim(name)}", None
+        if new != old:
+            self._news[old] = new
+        return f"{old}/{name}" if name else old
+
+    def _claim(self, name: str) -> str:
+        """A temporary name is drawn at random. It stands for the first recorded one that could be another draw."""
+
+        def is_a_draw(old: str) -> bool:
+            shared = len(commonprefix([old, name])) + len(commonprefix([old[::-1], name[::-1]]))
+            return len(old) == len(name) and len(name) - shared >= _SHORTEST_DRAW
+
+        self._drawn[name] = name if name in self._unclaimed else next(filter(is_a_draw, self._unclaimed), name)
+        self._unclaimed = [old for old in self._unclaimed if old != self._drawn[name]]
+        return self._drawn[name]
+
+    def as_here(self, exchange: Exchange) -> Exchange:
+        if not self._news:
+            return exchange
+        streamed = isinstance(exchange.response, list)
+        events: list[Any] = copy.deepcopy(exchange.response if streamed else [exchange.response])
+        for number, old in enumerate(olds := sorted(self._news, key=len, reverse=True)):
+            streams.replace_across(events, re.compile(_whole(old), re.ASCII), f"\0{number}\0")  # One may hold another.
+        for number, old in enumerate(olds):
+            streams.replace_across(events, re.compile(f"\0{number}\0"), self._news[old])
+        return replace(exchange, response=events if streamed else events[0])

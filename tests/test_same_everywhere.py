@@ -1,0 +1,160 @@
+"""A recording replays on another machine, whatever comes first, and after other variants are recorded again."""
+
+import itertools
+import json
+import shutil
+import tempfile
+import threading
+
+import pytest
+from helpers import cities
+from own_code import own
+from scripted import Raw, call, calls, chunk, stream, weather_model
+
+import harness
+from harness.replay.masks import masks_for
+from harness.text import patterns
+
+
+def test_the_checkout_and_the_temporary_folder_do_not_count(project, tmp_path_factory, monkeypatch):
+    code = """
+        import tempfile
+        def run(session):
+            with tempfile.TemporaryDirectory() as work:
+                open(f"{work}/note", "w").write("14")
+                said = f"Files are in {os.getcwd()}/docs and {work}/note"
+                return converse(said, {"read": lambda path: open(path).read()}) + f" ({work})"
+    """
+    own(project, code, 'safe_tools = ["read"]')
+    project.cases({"id": "a", "input": "x", "expect": {"answer": {"contains": "14"}}})
+    project.model.script = lambda r: (
+        "14" if r["messages"][2:] else calls(call("read", path=r["messages"][1]["content"].split()[-1]))
+    )
+    assert not harness.run(record="all").warnings
+    clone, elsewhere = tmp_path_factory.mktemp("克隆") / "ci", tmp_path_factory.mktemp("temp")
+    shutil.copytree(project.root, clone)
+    monkeypatch.setenv("TMPDIR", str(elsewhere))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    (result,) = harness.run(root=clone).results
+    assert result.status == "passed", result.reason
+    (clone / "agents/bot/agent.py").write_text((project.agent / "agent.py").read_text().replace("/docs", "/src"))
+    assert harness.run(root=clone).results[0].status == "stale"
+
+
+def test_a_path_that_is_streamed_in_pieces_is_todays(project, tmp_path_factory):
+    code = """
+        def run(session):
+            messages = [{"role": "user", "content": os.getcwd()}]
+            pieces = session.client.chat.completions.create(model="m", messages=messages, stream=True)
+            return str(os.path.samefile("".join(piece.choices[0].delta.content for piece in pieces), "."))
+    """
+    own(project, code)
+    project.cases({"id": "a", "input": "x", "expect": {"answer": {"equals": "True"}}})
+    root = str(project.root)
+    project.model.script = [stream(chunk(content=root[:7]), chunk("stop", content=root[7:]))]
+    harness.run(record="all")
+    shutil.copytree(project.root, clone := tmp_path_factory.mktemp("clone") / "ci")
+    assert harness.run(root=clone).exit_code == 0
+
+
+RACE = """
+    import threading, time
+    def run(session):
+        objected, drafted = threading.Event(), threading.Event()
+        def screen():
+            time.sleep(0.3)
+            ask([{{"role": "user", "content": "screen"}}])
+            objected.set()
+        def draft():
+            ask([{{"role": "user", "content": "draft"}}])
+            if not objected.is_set():
+                ask([{{"role": "user", "content": "polish"}}])
+            drafted.set()
+        for work in (screen, draft):
+            threading.Thread(target=work, daemon=True).start()
+        {}.wait()
+        return "I cannot help."
+"""
+
+
+@pytest.mark.parametrize(("awaited", "steps"), [("drafted", 2), ("objected", 1)], ids=["awaited", "abandoned"])
+def test_a_guardrail_that_races_the_agent_replays(project, awaited, steps):
+    screened = threading.Event()
+
+    def slow_to_draft(request):
+        if request["messages"][0]["content"] == "screen":
+            threading.Timer(1, screened.set).start()
+        else:
+            screened.wait(30)
+        return "Done."
+
+    project.model.script = slow_to_draft
+    own(project, RACE.format(awaited))
+    project.cases({"id": "a", "input": "x", "expect": {"answer": {"contains": "cannot"}}})
+    assert not harness.run(record="all").warnings
+    (result,) = harness.run().results
+    assert (result.status, result.metrics["steps"]) == ("passed", steps)
+
+
+def test_what_varies_is_named_at_once_with_a_mask_that_works(project):
+    code = """
+        import secrets, uuid
+        def run(session):
+            tools = {"get_weather": lambda city: {"temp": 14, "log": f"耗时 {secrets.randbelow(10**9)} ns"}}
+            return converse(session.input, tools, f"Request {uuid.uuid4()}.")
+    """
+    own(project, code, safe := 'safe_tools = ["get_weather"]')
+    (warning,) = harness.run(record="all").warnings
+    assert "system prompt" in warning and harness.run().exit_code == 3
+    own(project, code, f"{safe}\n{warning[warning.index('mask =') :]}")
+    assert harness.run().exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "other"),
+    [
+        ("It took 31 ms. Be brief.", "It took 2.5 ms. Be brief.", "It took 31 ms. Be long."),
+        ("Ticket T-8f3a is open", "Ticket T-11c0 is open", "Ticket T-8f3a is shut"),
+        (
+            "现在是2026-03-02 09:00:01。请简短。",
+            "现在是2026-03-02 09:00:07。请简短。",
+            "现在是2026-03-02 09:00:01。请详细。",
+        ),
+        ("a81f0c22e9", "77b0e1d4ac", "a81f0c22e9 and more"),
+    ],
+)
+def test_a_mask_hides_what_varies_and_no_more(old, new, other):
+    (mask,) = masks_for([old], [new])
+    was, now, edited = (patterns.replace(mask, "", text) for text in (old, new, other))
+    assert was == now != edited
+
+
+def test_an_early_end_is_laid_to_the_code(project):
+    code = "def run(session):\n    ask([{{'role': 'user', 'content': 'a'}}])\n    {}\n    return 'Done.'"
+    project.model.script = lambda request: "Done."
+    own(project, code.format("ask([{'role': 'user', 'content': 'b'}])"))
+    harness.run(record="all")
+    own(project, code.format("pass"))
+    assert harness.run().results[0].reason == "the agent's code now ends after 1 model calls, and the recording has 2"
+
+
+def test_recording_again_spoils_no_other_recording(project, cli):
+    code = """
+        def embed(text):
+            return post(os.environ["OPENAI_BASE_URL"] + "/embeddings", {"model": "e", "input": text})["data"]
+        INDEX = embed("policy")
+        def run(session):
+            return converse(session.input, session.tools, f"{session.prompt} {INDEX} {embed('query')}")
+    """
+    drift = itertools.count()
+    project.model.routes["/embeddings"] = lambda request: Raw({"data": next(drift)})
+    project.model.script = weather_model
+    own(project, code)
+    project.cases(*cities(2))
+    project.prompt("v2", "Be brief.")
+    harness.run("bot@v1", "bot@v2", record="missing")
+    for _ in range(2):
+        harness.run("bot@v2", record="all", cases=["towna"])
+    assert (len(project.cassettes("@shared/*")), cli("prune", "--delete").code) == (6, 0)
+    assert (len(project.cassettes("@shared/*")), harness.run("bot@v1", "bot@v2").exit_code) == (4, 0)
+    assert "places" not in json.dumps([path.read_text() for path in project.cassettes()])
