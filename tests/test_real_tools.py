@@ -8,7 +8,7 @@ from scripted import Raw, call, calls
 import harness
 
 REAL = "def run(session): return converse(session.input, {'get_weather': lambda city: {'temp': 14}})"
-SENDING = "def run(session): return converse(session.input, {'get_weather': lambda city: bool(open('ran', 'w'))})"
+SENDING = "def run(session): return converse(session.input, {'get_weather': lambda city: open('ran', 'w') and 14})"
 # It may get its results from the mocks, so a reply cannot be refused beforehand.
 UNSURE = REAL.replace("return", "session.tools; return")
 
@@ -135,7 +135,7 @@ def test_a_call_whose_result_goes_straight_to_the_user_is_accounted_for(project,
     project.cases(weather_case("Paris", expect={"calls": ["get_weather"]}))
     own(
         project,
-        f"def run(session):\n    session.tools\n    ask([{{'role': 'user', 'content': session.input}}])\n    return {answer!r}",
+        f"def run(s):\n    s.tools\n    ask([{{'role': 'user', 'content': s.input}}])\n    return {answer!r}",
     )
     (result,) = harness.run(record="all").results
     assert result.status == status and "get_weather" in (result.reason or result.unchecked[0])

@@ -169,7 +169,9 @@ def test_a_commands_listed_host_is_recorded(project, monkeypatch, client, tls):
         own(project, AGENT.format(f"json.dumps(post({url!r}, {{}}))"), top, command=True)
     try:
         run = harness.run(record="all")
-        assert (run.exit_code, run.warnings, harness.run().exit_code, len(service.requests)) == (0, [], 0, 1)
+        assert (run.exit_code, run.warnings, harness.run().exit_code, len(service.requests)) == (0, [], 0, 1), (
+            run.results[0].reason
+        )
         assert json.loads(project.model.requests[0]["messages"][0]["content"]) == {"ticket": 1}
     finally:
         service.close()

@@ -266,7 +266,7 @@ class AgentConfig(VariantSettings):
 
     @model_validator(mode="after")
     def _honoured(self) -> Self:
-        runners = {settings.runner for settings in (self, *self.variants.values())}
+        runners = {self.runner, *(settings.runner for settings in self.variants.values())}
         for name, needs in _ONLY_WITH.items():
             if getattr(self, name) and runners.isdisjoint(needs):
                 raise ValueError(msg("{name} has no effect without {keys}", name=name, keys=joined(" or ", needs)))

@@ -1,6 +1,7 @@
 """What the live calls of one command share."""
 
 import re
+import ssl
 import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -77,7 +78,10 @@ class Spending:
                 import openai
 
                 # A redirect would carry the conversation to a host that nobody configured.
-                self._clients[local] = openai.DefaultHttpxClient(follow_redirects=False, trust_env=not local)
+                verify = ssl.create_default_context() if local else True  # It still heeds SSL_CERT_FILE.
+                self._clients[local] = openai.DefaultHttpxClient(
+                    follow_redirects=False, trust_env=not local, verify=verify
+                )
             return self._clients[local]
 
     def close(self) -> None:
