@@ -61,7 +61,8 @@ class Agent:
             None, (config.model, config.judge, config.user, *(v.model for v in config.variants.values()))
         ):
             secrets.remember_variable(model.api_key_env)
-            secrets.remember(credentials.in_value(model.base_url))
+            if re.search("[@?]", model.base_url or ""):  # A plain address is not worth compiling the patterns for.
+                secrets.remember(credentials.in_value(model.base_url))
             for name, value in model.headers.items():
                 secrets.remember(credentials.in_header(name, os.path.expandvars(os.environ.get(value, value))))
 
