@@ -92,7 +92,8 @@ def _conversation(name: str, spans: list[Span]) -> Conversation:
     tools = offered_tools([tool for span in spans for tool in span.tools])
     tracer = Tracer({tool_name: tool.parameters for tool_name, tool in tools.items()})
     asked_for = {call.name for span in spans for call in span.reply.calls}
-    for span in spans:
+    # A tool has its result when it ends, after any model that it asked.
+    for span in sorted(spans, key=lambda s: max(s.start_ns, s.end_ns) if s.kind == "tool" else s.start_ns):
         if span.kind == "model":
             dated = 0 < span.start_ns < _YEAR_3000_NS
             at = datetime.fromtimestamp(span.start_ns / 1e9, UTC).isoformat(timespec="seconds") if dated else None

@@ -12,7 +12,7 @@ _TEXT_PARSERS = {"react": react.parse, "json": json_steps.parse, "xml": xml_tags
 _LEAKED_CALL = re.compile(r"<tool_call>|<function[=_]|<invoke |\[TOOL_CALLS\]|<[|｜]tool[_▁ ]?calls?|<\|python_tag\|>")
 _JSON_STEP = re.compile(r"""["'](?:action|tool|tool_name|final_answer|action_input)["']\s*:|"name":.*"arguments":""")
 # A code agent's step. Its calls are seen when the code runs.
-_CODE_ACTION = re.compile(r"(?m)^(?:<code>|Code:\s*```py)")
+_CODE_ACTION = re.compile(r"(?m)^(?:<code>|Code:\s*```py|```(?:bash|sh|\w*bash_command)$)")
 _CUT_OFF = {"length": msg("it was cut off at the token limit"), "cut": msg("its stream was cut short")}
 
 
@@ -22,7 +22,7 @@ def parse_reply(reply: Reply, protocol: TextProtocol | None, signatures: Signatu
     try:
         parsed = _parse(reply, text, protocol or detect(text, signatures), signatures)
     except UnreadableError as error:
-        acts_otherwise = _CODE_ACTION.search(text) or (not text and not reply.calls and (reply.hosted or reply.unread))
+        acts_otherwise = acts_in_code(text) or (not text and not reply.calls and (reply.hosted or reply.unread))
         parsed = (
             Parsed(thought=text)
             if protocol is None and acts_otherwise and not reply.rejected
@@ -32,6 +32,10 @@ def parse_reply(reply: Reply, protocol: TextProtocol | None, signatures: Signatu
         parsed = Parsed(malformed=_CUT_OFF[reply.finish])
     parsed.thought = "\n".join(filter(None, (reply.reasoning.strip(), thinking, parsed.thought)))
     return parsed
+
+
+def acts_in_code(text: str) -> bool:
+    return _CODE_ACTION.search(text) is not None
 
 
 def _split_reasoning(text: str) -> tuple[str, str]:

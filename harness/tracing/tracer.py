@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any
 
 from harness.protocols import reading
@@ -12,20 +11,17 @@ from harness.providers.registry import PROVIDERS
 from harness.providers.shapes import Reply, Said
 from harness.text import jsontext
 from harness.trace import Arguments, Message, ModelCall, SideCall, System, ToolCall, ToolResult, Trace, User, id_ranges
+from harness.tracing.authored import Authored
+from harness.tracing.calls import NOT_SEEN, Calls
+from harness.tracing.revisions import Revision, revision
 from harness.tracing.steps import add_step
+from harness.tracing.threads import Thread, Threads, identity
+from harness.tracing.words import Span, excerpt, outside
 
 _FINAL_TOOLS = re.compile(r"final_result(?:_\w+)?|final_answer|set_model_response")
 _FINAL_KEYS = frozenset({"answer", "final_answer", "result", "output", "response", "reasoning"})
-
-
-@dataclass
-class _Thread:
-    """One agent's line of requests, known by its system prompt."""
-
-    name: str | None
-    parent: int | None
-    seen: dict[tuple[Any, ...], list[int]] = field(default_factory=dict)
-    waiting: list[ToolCall] = field(default_factory=list)
+_PROMPT_CHARS = 60
+_Key = tuple[str, str, str, int]
 
 
 class Tracer:
@@ -35,13 +31,10 @@ class Tracer:
         self.named_tools: set[str] = set()
         """Tools that a case mocks or expects, which are calls whatever their names."""
         self._answered_by: set[str] = set()
-        self._renamed: dict[str, str] = {}
-        self._threads: dict[str, _Thread] = {}
-        self._waiting: list[ToolCall] = []
-        self._results: dict[int, ToolResult] = {}
+        self._threads = Threads()
+        self._calls = Calls(self.trace)
+        self._authored = Authored()
         self._by_text: dict[tuple[str, str], list[int]] = {}
-        self._in_text: set[int] = set()
-        self._replies: list[str] = []
         self._unread: list[str] = []
         self._exchanges = 0
         self._announced: tuple[str, int] | None = None
@@ -71,22 +64,49 @@ class Tracer:
 
     def answer(self, text: str) -> None:
         self.admit_turn()
+        # The agent went on from such a call with another prompt, in which we cannot tell its result from the rest.
+        for call in self._calls.in_text(self._calls.running()):
+            if self._threads.all and call.step < self.trace.events[-1].step and call.tool not in self.named_tools:
+                self._calls.shown(call, NOT_SEEN)
         self.trace.add(Message(text=text))
         self.trace.stop, self._last_answer = "answered", None
-        # A native call may be waiting for the user's approval, and run in the next turn.
-        self._waiting[:] = [call for call in self._waiting if call.id not in self._in_text]
+        self._calls.end_turn()
+        self._threads.keep_waiting(self._calls.waiting)
 
     def conversation(self, messages: list[Said]) -> Trace:
         """A whole logged conversation: each assistant message is a step."""
+        prompts: dict[str, str] = {}
         for said in messages:
             if said.role == "assistant":
                 self._logged_step(said)
+                continue
+            earlier = prompts.get(said.role, "") if self._calls.waiting else ""
+            again = revision(earlier, said.text) if len(earlier) > _PROMPT_CHARS else None
+            if again and again.is_rewrite and said.text != earlier:
+                ids, spans = self._calls.written_into(again, self._calls.waiting, guess=True)
+                self._attach(said, ids + self._context(again, spans))
             elif said.role == "system":
                 self.trace.add(System(text=said.text))
+            elif said.role == "user" and (said.text == earlier or self._is_nudge(said)):
+                continue
+            elif shown := self._shown(said, self._calls.waiting):
+                self._attach(said, shown)
+                continue
+            elif said.role == "user" and self._ran_code():
+                self._attach(said, [self.trace.add(System(text=said.text)).id])
             else:
-                shown = self._shown(said, self._waiting)
-                self._attach(said, shown or ([self._user(said.text)] if said.role == "user" else []))
+                self._attach(said, [self._user(said.text)] if said.role == "user" else [])
+            prompts[said.role] = said.text if said.role != "tool" else ""
         return self.trace
+
+    def _is_nudge(self, said: Said) -> bool:
+        """Words that come again before the agent has answered are its code's, such as "What next?"."""
+        last = self.trace.events[-1] if self.trace.events else None
+        return isinstance(last, ToolResult) and ("user", said.text) in self._by_text
+
+    def _ran_code(self) -> bool:
+        last = self.trace.events[-1] if self.trace.events else None
+        return isinstance(last, ModelCall) and self._last_answer is None and reading.acts_in_code(last.text)
 
     def _attach(self, said: Said, ids: list[int]) -> None:
         """Note a message's images and files on the event that it became, and what cannot be read on the next step."""
@@ -117,85 +137,104 @@ class Tracer:
         """
         if self.trace.events:
             self.admit_turn()
-        thread = self._thread(request)
-        occurrences: Counter[tuple[str, str, str]] = Counter()
-        saw: list[int] = []
-        for said in request:
-            if said.role != "system":
-                self.admit_turn()
-            identity = (said.role, said.text, said.call_id or jsontext.inline([[c.name, c.id] for c in said.calls]))
-            occurrences[identity] += 1
-            key = (*identity, occurrences[identity])
-            owed = said.role == "tool" and said is request[-1] and self._match(said, thread.waiting) is not None
-            if key not in thread.seen or owed:
-                thread.seen[key] = self._new_in_request(said, thread, infer_turns)
-                self._attach(said, thread.seen[key])
-            saw += thread.seen[key]
+        thread = self._threads.of(request, self._calls.running())
+        keys = _keys(request)
+        owed = request and request[-1].role == "tool" and self._calls.answered_by(request[-1], thread.waiting)
+        new = {key: said for key, said in keys.items() if key not in thread.seen or (owed and said is request[-1])}
+        self._read(request, new, thread, infer_turns)
         self.admit_turn()
-        step.saw, step.agent, step.parent = id_ranges(saw), thread.name, thread.parent
+        step.saw = id_ranges([number for key in keys for number in thread.seen[key]])
+        if thread.parent:
+            step.agent, step.parent = thread.parent.tool, thread.parent.id
         self._exchanges += 1
-        before = len(self._waiting)
         parsed = self._step(step, reply)
-        thread.waiting += self._waiting[before:]
-        self._by_text["assistant", _identity(reply.text, reply.calls)] = list(range(step.id, len(self.trace.events)))
-        self._replies += [reply.text.strip()] if len(reply.text.strip()) > 20 else []
+        made = self.trace.events[step.id :]
+        thread.request, thread.last_words = request, parsed.answer or reply.text
+        thread.events += made
+        thread.waiting += [call for call in self._calls.waiting if call.id > step.id]
+        self._threads.replied(thread, spelt := identity(reply.text, reply.calls))
+        self._by_text["assistant", spelt] = [event.id for event in made]
         if thread.parent is None:
             self._last_answer = parsed.answer
         return parsed
 
-    def _thread(self, request: list[Said]) -> _Thread:
-        prompt = request[0].text if request and request[0].role == "system" else ""
-        if prompt not in self._threads:
-            answered = {said.call_id for said in request if said.role == "tool"}
-            # A call that is still open while another prompt runs has started a sub-agent. A handoff's is answered.
-            callers = [c for c in self._waiting if c.call_id not in answered and c.id not in self._results]
-            callers = [] if any(said.role == "assistant" for said in request) else callers
-            callers = [call for call in callers if call.turn == self.trace.events[-1].turn]
-            asked = " ".join(said.text for said in request if said.role == "user")
-            callers.sort(key=lambda call: not any(str(value) in asked for value in call.args.values()))
-            name = callers[0].tool if callers else f"agent {len(self._threads) + 1}" if self._threads else None
-            self._threads[prompt] = _Thread(name, callers[0].id if callers else None)
-        return self._threads[prompt]
+    def _read(self, request: list[Said], new: dict[_Key, Said], thread: Thread, infer_turns: bool) -> None:
+        """Turn the messages that are new to a thread into events."""
+        chat = any(
+            said.role == "tool" or (said.role == "assistant" and self._echoes(said, thread)) for said in new.values()
+        )
+        prompts = dict(zip(new, thread.revisions(request, list(new.values())), strict=True))
+        holder = _holder(new, prompts, thread, chat)
+        for key, said in new.items():
+            if said.role != "system":
+                self.admit_turn()
+            start, prompt = len(self.trace.events), prompts[key]
+            ids, spans = (
+                self._calls.written_into(prompt, thread.waiting, guess=said.role != "assistant" or not chat)
+                if key == holder
+                else ([], [])
+            )
+            if said.role == "assistant":
+                ids += self._assistant(said, thread, infer_turns)
+            elif ids:
+                ids += self._context(prompt, spans)
+            else:
+                ids = self._message(said, prompt, thread, chat, infer_turns)
+            thread.seen[key] = ids + thread.carried(prompt)
+            thread.events += [event for event in self.trace.events[start:] if isinstance(event, System)]
+            self._attach(said, ids)
+            if len(self.trace.events) > start or ids:
+                self._threads.keep_waiting(self._calls.waiting)
+                self._threads.name_sub_agents(self._calls.results, bracketed=said.role == "tool")
+            thread.events_of[said.text] = thread.seen[key]
 
-    def _new_in_request(self, said: Said, thread: _Thread, infer_turns: bool) -> list[int]:
-        if said.role == "assistant":
-            known = self._by_text.get(("assistant", _identity(said.text, said.calls)))
-            if known is None:
-                self._take_ids(said, thread)
-            if known is None and infer_turns and not self._exchanges:  # History from before the recording began.
-                start = len(self.trace.events)
-                self._logged_step(said)
-                return list(range(start, len(self.trace.events)))
-            return known or []
-        waiting = [call for call in self._waiting if said.role == "tool" or call in thread.waiting]
-        if said.role != "system" and (shown := self._shown(said, waiting)):
-            thread.waiting = [call for call in thread.waiting if call in self._waiting]
+    def _echoes(self, said: Said, thread: Thread) -> bool:
+        """Whether it is a reply sent back as a message. One that grows from step to step is a scratchpad."""
+        return bool(said.calls) or not thread.grows_into(said)
+
+    def _assistant(self, said: Said, thread: Thread, infer_turns: bool) -> list[int]:
+        known = self._by_text.get(("assistant", identity(said.text, said.calls)))
+        if known is None:
+            self._calls.take_ids(said, thread.waiting)
+        if known is None and infer_turns and not self._exchanges:  # History from before the recording began.
+            start = len(self.trace.events)
+            self._logged_step(said)
+            return list(range(start, len(self.trace.events)))
+        return known or []
+
+    def _message(self, said: Said, prompt: Revision, thread: Thread, chat: bool, infer_turns: bool) -> list[int]:
+        known = self._by_text.get((said.role, said.text))
+        waiting = self._calls.waiting if said.role == "tool" else thread.waiting
+        follows_a_reply = said.role == "tool" or (said.role == "user" and chat and not (known or prompt.is_rewrite))
+        if follows_a_reply and (shown := self._shown(said, waiting)):
             self._by_text["tool", said.text] = shown
             return shown
-        if infer_turns and said.role == "user" and thread.parent is None:
-            if thread.name is None or ("user", said.text) not in self._by_text:
-                self.finish()
-                return [self._user(said.text)]
-        if known := self._by_text.get((said.role, said.text)):
+        if infer_turns and said.role == "user" and self._is_turn(said, thread, known is not None):
+            self.finish()
+            return [self._user(said.text if chat else self._written_by_code(prompt, []))]
+        if known:
             return known
-        text = said.text
-        if text and text in self._background:
+        if said.text and said.text in self._background:
             return []
-        # What a model wrote is no evidence, but retrieved text beside it is.
-        for reply in self._replies[-8:] if said.role != "system" else ():
-            text = text.replace(reply, "")
-        if said.role != "system" and (thread.parent is not None or not text.strip()):
-            return []
-        context = self.trace.add(System(text=text, agent=thread.name, parent=thread.parent))
-        self._by_text[said.role, said.text] = [context.id]
-        return [context.id]
+        self._by_text[said.role, said.text] = ids = self._context(prompt, [])
+        return ids
 
-    def _take_ids(self, said: Said, thread: _Thread) -> None:
-        """Some frameworks give a call an id of their own when they send it back."""
-        sent = {call.id for call in said.calls}
-        latest = [call for call in thread.waiting if call.step == thread.waiting[-1].step and call.call_id not in sent]
-        if [call.tool for call in latest] == [call.name for call in said.calls]:
-            self._renamed.update((echo.id, call.call_id) for call, echo in zip(latest, said.calls, strict=True))
+    def _is_turn(self, said: Said, thread: Thread, repeated: bool) -> bool:
+        """In a log, a user message is the user's unless the agent is in the middle of its work."""
+        if thread.inside or thread.waiting or self._is_nudge(said) or self._ran_code():
+            return False
+        last = self.trace.events[-1] if self.trace.events else None
+        return not (repeated and not thread.request) and not (isinstance(last, ToolResult) and thread.rewrites(said))
+
+    def _written_by_code(self, prompt: Revision, results: list[Span]) -> str:
+        """What a model wrote is no evidence, but retrieved text beside it is."""
+        spans = outside(prompt.in_context(), results)
+        copied = [span for start, end in spans for span in self._authored.spans(prompt.text, start, end)]
+        return excerpt(prompt.text, outside(spans, copied))
+
+    def _context(self, prompt: Revision, results: list[Span]) -> list[int]:
+        text = self._written_by_code(prompt, results)
+        return [self.trace.add(System(text=text)).id] if text.strip() or not prompt.text else []
 
     def ends_the_turn(self, tool: str, args: Arguments) -> bool:
         """Whether calling the tool is a framework's way of giving the answer."""
@@ -214,56 +253,28 @@ class Tracer:
                 None if parsed.calls else jsontext.as_text(next(iter(given.values())) if len(given) == 1 else given)
             )
         calls = add_step(self.trace, step, reply, parsed)
-        self._waiting += calls
-        self._in_text.update(() if reply.calls else (call.id for call in calls))
+        self._calls.opened(calls, [text for text in (reply.text, parsed.kept) if text], in_text=not reply.calls)
+        self._authored.add_step(step, calls, parsed.answer)
         self.trace.stop, self._last_answer = "unfinished", None
         return parsed
 
-    def _match(self, said: Said, waiting: list[ToolCall]) -> ToolCall | None:
-        """Ids repeat and may be empty, so the latest step's earliest open call with that id, or name, is meant."""
-        for fits in (
-            lambda call: said.call_id and call.call_id == said.call_id,
-            lambda call: call.call_id == self._renamed.get(said.call_id),
-            lambda call: said.name and call.tool == said.name,
-            lambda call: not said.call_id or not call.call_id,
-        ):
-            if found := [call for call in waiting if fits(call)]:
-                return next(call for call in found if call.step == found[-1].step)
-        return None
-
     def _shown(self, said: Said, waiting: list[ToolCall]) -> list[int]:
         """Record the tool results that a message shows to the model, and return their ids."""
-        if said.role == "tool":
-            if (said.call_id or said.name) in self._answered_by and not any(c.call_id == said.call_id for c in waiting):
-                return []
-            call = self._match(said, waiting)
-            if call is None and not self._threads:
-                call = self.trace.add(ToolCall(tool=said.name or "unknown"))
-            return [self._result(call, said.text, said.failed)] if call else []
-        open_calls = [call for call in waiting if call.id in self._in_text]
-        open_calls = [call for call in open_calls if call.step == open_calls[-1].step]
-        marked = reading.observations(said.text)
-        if not open_calls:
-            # The complaint about a malformed reply, sent as an observation, is not the user speaking.
-            last = self.trace.events[-1] if self.trace.events else None
-            return [last.id] if marked and isinstance(last, ModelCall) and last.malformed else []
-        return [self._result(call, text, False) for call, text in zip(open_calls, marked or [said.text], strict=False)]
-
-    def _result(self, call: ToolCall, text: str, failed: bool) -> int:
-        self._waiting[:] = [other for other in self._waiting if other is not call]
-        if call.id not in self._results:
-            self._add_result(call, ToolResult(value=jsontext.as_value(text), fault="error" if failed else None))
-        self._results[call.id].text = text
-        return self._results[call.id].id
+        if said.role != "tool":
+            return self._calls.observed(said.text, waiting)
+        if (said.call_id or said.name) in self._answered_by and not any(c.call_id == said.call_id for c in waiting):
+            return []
+        call = self._calls.answered_by(said, waiting)
+        if call is None and not self._threads.all:
+            call = self.trace.add(ToolCall(tool=said.name or "unknown"))
+        return [self._calls.shown(call, said.text, failed=said.failed)] if call else []
 
     def mocked(self, tool: str, args: Arguments, result: ToolResult) -> None:
         """A mock was called. It answers the model's call if there is one; otherwise the agent's code made it."""
         self.admit_turn()
-        open_calls = [call for call in self._waiting if call.tool == tool and call.id not in self._results]
-        open_calls.sort(key=lambda call: any(args.get(name) != value for name, value in call.args.items()))
-        call = open_calls[0] if open_calls else self.trace.add(ToolCall(tool=tool, args=args))
+        call = self._calls.meant(tool, args)
         result.args = None if args == call.args else args
-        self._add_result(call, result)
+        self._calls.add(call, result)
 
     def aside(self, call: SideCall) -> None:
         self.admit_turn()
@@ -271,23 +282,37 @@ class Tracer:
 
     def ran_unseen(self, tool: str) -> None:
         """A real tool runs. Unless a reply called it, its arguments and its result are not known."""
-        if not any(call.tool == tool for call in self._waiting):
-            self._add_result(self.trace.add(ToolCall(tool=tool)), ToolResult(value="(not seen)", text="(not seen)"))
+        if not any(call.tool == tool for call in self._calls.waiting):
+            self._calls.add(self.trace.add(ToolCall(tool=tool)), ToolResult(value=NOT_SEEN, text=NOT_SEEN))
 
     def ran(self, tool: str, args: Arguments, text: str, failed: bool) -> None:
-        """A tracer saw a tool run. It answers the model's call if there is one; otherwise code made the call."""
-        waiting = [call for call in self._waiting if call.tool == tool and call.id not in self._results]
-        waiting.sort(key=lambda call: call.args != args)
-        call = waiting[0] if waiting else self.trace.add(ToolCall(tool=tool, args=args))
-        self._add_result(call, ToolResult(value=jsontext.as_value(text), text=text, fault="error" if failed else None))
-
-    def _add_result(self, call: ToolCall, result: ToolResult) -> None:
-        result.call, result.tool, result.agent, result.parent = call.id, call.tool, call.agent, call.parent
-        self._results[call.id] = self.trace.add(result)
+        """A real tool has returned. It answers the model's call if there is one; otherwise code made the call."""
+        self.admit_turn()
+        result = ToolResult(value=jsontext.as_value(text), text=text, fault="error" if failed else None)
+        self._calls.add(self._calls.meant(tool, args), result)
+        self._threads.name_sub_agents(self._calls.results, bracketed=True)
 
 
-def _identity(text: str, calls: list[Any]) -> str:
-    return text.strip() + "".join(f"|{call.name}:{call.id}" for call in calls)
+def _keys(request: list[Said]) -> dict[_Key, Said]:
+    """What tells each message from the others, in this request and the next."""
+    occurrences: Counter[tuple[str, str, str]] = Counter()
+    keys = {}
+    for said in request:
+        same = (said.role, said.text, said.call_id or jsontext.inline([[c.name, c.id] for c in said.calls]))
+        occurrences[same] += 1
+        keys[(*same, occurrences[same])] = said
+    return keys
+
+
+def _holder(new: dict[_Key, Said], prompts: dict[_Key, Revision], thread: Thread, chat: bool) -> _Key | None:
+    """The message that the agent wrote its latest results into, unless they come as messages of their own."""
+    if not (thread.waiting and new) or any(said.role == "tool" or said.calls for said in new.values()):
+        return None
+    if chat:
+        key, last = next(reversed(new.items()))
+        return key if last.role == "assistant" or (last.role == "user" and prompts[key].is_rewrite) else None
+    added = {key: excerpt(prompt.text, prompt.fresh) for key, prompt in prompts.items()}
+    return max(new, key=lambda key: (thread.waiting[-1].tool in added[key], len(added[key])))
 
 
 def _after_observation(text: str) -> str:

@@ -24,6 +24,7 @@ from harness.scoring.grounding.checks.states import check_states
 from harness.scoring.grounding.claims import Absent, Borne, Checked, Unknown
 from harness.scoring.grounding.effects import is_silent
 from harness.scoring.grounding.evidence.gathering import Gatherer
+from harness.scoring.grounding.evidence.sources import Sources
 from harness.scoring.grounding.evidence.store import IN_MEDIA, Evidence
 from harness.scoring.grounding.reading import clauses
 from harness.scoring.grounding.reading.mentions import identifier
@@ -52,6 +53,7 @@ def detect(trace: Trace, tools: Mapping[str, Tool], settings: Grounding) -> tupl
     """Findings on fabrication and on invented arguments, and the claims that have a source."""
     walk = _Walk(trace, tools, settings)
     for event in trace.events:
+        walk.sources.note(event)
         if type(event) is ToolResult:
             walk.result(event)
         elif type(event) is ToolCall:
@@ -63,7 +65,7 @@ def detect(trace: Trace, tools: Mapping[str, Tool], settings: Grounding) -> tupl
         elif type(event) is Message:
             walk.message(event)
         elif type(event) is User or type(event) is System:
-            walk.gatherer.prose(event.id, event.text, "user" if type(event) is User else "system")
+            walk.gatherer.prose(event.id, walk.sources.text_of(event), "user" if type(event) is User else "system")
         if getattr(event, "attachments", 0):
             walk.evidence.doubt = IN_MEDIA
         elif type(event) is ModelCall and event.unread:
@@ -86,6 +88,7 @@ class _Walk:
         self.trace, self.tools, self.settings = trace, tools, settings
         self.evidence = Evidence(trace.now)
         self.gatherer = Gatherer(self.evidence)
+        self.sources = Sources(trace)
         self.findings: list[Finding] = []
         self.claims: list[Claim] = []
         self.outcomes: list[Outcome] = []
@@ -93,7 +96,6 @@ class _Walk:
         self._calls: dict[int, ToolCall] = {}
         self._messages: list[Message] = []
         self._brought_up: list[Operand] = []
-        self._delegated = {event.parent for event in trace.events}
 
     def call(self, call: ToolCall) -> None:
         self._calls[call.id] = call
@@ -103,18 +105,18 @@ class _Walk:
     def result(self, result: ToolResult) -> None:
         call = self._calls.get(result.call) or ToolCall(tool=result.tool)
         failure, row = failure_of(result), None
-        # A sub-agent's report is a model's words, and what its tools returned is already evidence.
-        if result.call not in self._delegated and not is_silent(result.tool):
+        if not is_silent(result.tool):
             before = self.trace.events[result.id - 1]
             cut = type(before) is GuardAct and before.guard == "max_result_chars"
-            row = self.gatherer.call(call, result.id, result.text if cut else result.value)
+            if source := self.sources.of_result(call, result, result.text if cut else result.value):
+                row = self.gatherer.call(source.call, result.id, source.value)
             if (
                 result.mocked
                 and not cut
                 and result.text[:1] not in "{["
                 and result.text != jsontext.as_text(result.value)
             ):
-                self.gatherer.prose(result.id, result.text, "system")
+                self.gatherer.prose(result.id, self.sources.text_of(result), "system")
         self.outcomes.append(Outcome(call, result, failure, bool(failure) and is_error(result), row))
 
     def message(self, message: Message) -> None:

@@ -1,0 +1,99 @@
+"""Knows what models wrote, when code passes it on: whole, in parts, cut short or escaped."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from harness.protocols.arguments import unfenced
+from harness.text import jsontext, lazy
+from harness.trace import ModelCall, ToolCall
+from harness.tracing.words import Span, Word, excerpt, outside, words
+
+_BREAK = lazy.pattern(r"[\n。！？；：]|[.!?;:]\s|</?\w+>")
+# What a command prints may well repeat the command, and is still what the machine said.
+_SCRIPT = lazy.pattern(r"(?s)```\w*(?:sh|shell|bash_command)\n.*?```")
+_RUNS_ON = lazy.pattern(r" *[^\W_]")
+_FEW_WORDS = 3
+_NO_COINCIDENCE = 40
+_WHOLE, _PART = "<whole>", "<part>"
+_MAX_DEPTH = 30
+_Trie = dict[str, Any]
+
+
+class Authored:
+    """A few words that a document happens to share with a reply are the document's.
+
+    With `surely`, the text to be searched is known to have been made from these replies, so any match counts.
+    """
+
+    def __init__(self, *, surely: bool = False) -> None:
+        self._surely = surely
+        self._root: _Trie = {}
+        self._unread: list[tuple[Any, bool]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._root or self._unread)
+
+    def add(self, written: Any, *, alone: bool = True) -> None:
+        """A reply, or a call's arguments. What is not `alone` is a detail of an action, such as a city's name."""
+        if written:
+            self._unread.append((written, alone))
+
+    def add_step(self, step: ModelCall, calls: list[ToolCall], answer: str | None = None) -> None:
+        self.add(step.text, alone=not calls)
+        self.add(answer if answer != step.text else None)
+        self.add([step.thought, *(call.args for call in calls)], alone=False)
+
+    def without(self, text: str) -> str:
+        return excerpt(text, outside([(0, len(text))], self.spans(text))) if self else text
+
+    def spans(self, text: str, start: int = 0, end: int | None = None) -> list[Span]:
+        while self._unread:
+            self._learn(*self._unread.pop())
+        found, index, seen = [], 0, words(text, start, end) if self._root else []
+        while index < len(seen):
+            count = self._copied(text, seen, index) if seen[index].text in self._root else 0
+            found += [(seen[index].start, seen[index + count - 1].end)] if count else []
+            index += count or 1
+        return found
+
+    def _copied(self, text: str, seen: list[Word], first: int) -> int:
+        """How many words from `first` on are a model's."""
+        node, size, best = self._root, 0, 0
+        for index in range(first, len(seen)):
+            word, count = seen[index], index - first + 1
+            if word.text not in node:
+                break
+            node, size = node[word.text], size + len(word.text.encode()) + word.text.isascii()
+            if size >= _NO_COINCIDENCE:
+                best = count
+            elif _WHOLE in node or _PART in node:
+                closed = not _RUNS_ON.match(text, word.end)
+                opened = not first or bool(text[seen[first - 1].end : seen[first].start].strip(" "))
+                apart = (closed or _WHOLE in node) if count >= _FEW_WORDS else closed and opened
+                best = count if apart or self._surely else best
+        return best
+
+    def _learn(self, written: Any, alone: bool) -> None:
+        for text in _texts(written):
+            self._insert(text, _WHOLE if alone else _PART)
+            for part in _BREAK.split(_SCRIPT.sub("\n", text)):
+                self._insert(part, _PART)
+
+    def _insert(self, text: str, mark: str) -> None:
+        found, node = words(text), self._root
+        if len(found) >= (1 if mark == _WHOLE else 2 if self._surely else _FEW_WORDS):
+            for word in found:
+                node = node.setdefault(word.text, {})
+            node[mark] = True
+
+
+def _texts(value: Any, depth: int = 0) -> Iterator[str]:
+    """A text, and each value of the JSON that it is."""
+    if isinstance(value, str):
+        yield value
+        value = jsontext.as_value(unfenced(value))
+    elif type(value) in (int, float):
+        yield str(value)
+    if isinstance(value, dict | list) and depth < _MAX_DEPTH:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item, depth + 1)
