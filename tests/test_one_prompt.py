@@ -184,6 +184,18 @@ def test_a_plan_is_no_evidence_but_what_stands_beside_it_is(role, pasted):
         assert agent.of(ModelCall, "agent") == [None, None]
 
 
+@pytest.mark.parametrize("rule", ["If it is over 35 degrees, suggest a pool.", "气温35度以上时，建议游泳。"])
+@pytest.mark.parametrize("value", [OSLO, {"error": "timeout"}])
+@pytest.mark.parametrize(
+    ("said", "wrong"),
+    [("It is 35 degrees in Oslo.", True), ("I would suggest 游泳 or a pool in Oslo at 35 degrees.", False)],
+)
+def test_a_threshold_in_the_prompt_is_no_reading(rule, value, said, wrong):
+    agent = Agent("mocked")
+    agent.use(lambda _: user(rule), "get_weather", {"city": "Oslo"}, value)
+    assert ("35 degrees" in agent.answer(f"{rule}\n{pad(agent.steps)}", said)) == wrong
+
+
 def test_a_document_may_share_words_with_the_query_that_found_it():
     agent = Agent()
     agent.ask("Make a search query of the question.", "returns 30 days policy")

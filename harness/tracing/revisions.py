@@ -54,12 +54,14 @@ def revision(old: str, new: str) -> Revision:
     if line and len(new) > len(old) and new.endswith("\n" + old[line:]):
         head = line
     tail = _shared(old[head:][::-1], new[head:][::-1])
-    gone = words(old, head, len(old) - tail)
-    moved = _still_there(gone, words(new, head, len(new) - tail)) if gone else []
-    kept = head + tail + sum(end - start for start, end in moved)
-    return Revision(
-        new, outside([(head, len(new) - tail)], moved), old, min(1, kept / len(old)) if gone else 1, not gone
-    )
+    if not words(old, head, len(old) - tail):
+        return Revision(new, outside([(head, len(new) - tail)], []), old, 1)
+    # From the front, or a result that repeats the one before it would pass for the old prompt's end.
+    moved, used = _still_there(words(old, head), words(new, head))
+    tail = _shared(old[max(head, used) :][::-1], new[moved[-1][1] if moved else head :][::-1])
+    kept = (head + tail + sum(end - start for start, end in moved)) / len(old)
+    fresh = [span for span in outside([(head, len(new) - tail)], moved) if words(new, *span)]
+    return Revision(new, fresh, old, min(1, kept), only_adds=False)
 
 
 def _shared(one: str, other: str) -> int:
@@ -70,8 +72,8 @@ def _shared(one: str, other: str) -> int:
     return size
 
 
-def _still_there(old: list[Word], new: list[Word]) -> list[Span]:
-    """Each old word is used once and in order, so a result that repeats an earlier one is still new."""
+def _still_there(old: list[Word], new: list[Word]) -> tuple[list[Span], int]:
+    """The places of old words, each used once and in order, and where the last of them ended."""
     was, now = [word.text for word in old], [word.text for word in new]
     places: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for place in range(len(was) - _ANCHOR_WORDS + 1):
@@ -86,4 +88,4 @@ def _still_there(old: list[Word], new: list[Word]) -> list[Span]:
         while index < len(now) and used < len(was) and now[index] == was[used]:
             index, used = index + 1, used + 1
         spans.append((new[first].start, new[index - 1].end))
-    return spans
+    return spans, old[used - 1].end if used else 0

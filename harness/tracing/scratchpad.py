@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from dataclasses import replace
 from typing import NamedTuple
 
 from harness.text import jsontext, lazy
@@ -23,6 +24,7 @@ _SCALAR = lazy.pattern(r"[\w.+-]+(?=\s*[,}])")
 _AFTER_A_CALL = lazy.pattern(r"""(?:[\s"'`}\]),;:：，；）=]|</\w+>)*""")
 _SPACE = lazy.pattern(r"\s*")
 _CUT_WORDS = 3
+_STEP_CHARS = 200
 
 
 class Shown(NamedTuple):
@@ -52,6 +54,7 @@ def results_in(prompt: Revision, calls: list[ToolCall], replies: list[str], *, g
 
     Without `guess`, a result must have a label.
     """
+    prompt = _with_its_step(prompt, calls[0].tool) if len(calls) == 1 else prompt
     text, seen = prompt.text, fresh_words(prompt)
     if not seen:
         return {}
@@ -74,6 +77,17 @@ def results_in(prompt: Revision, calls: list[ToolCall], replies: list[str], *, g
         if shown := _result(text, mark[1], end if line < 0 else line, guess):
             results[call.id] = shown
     return results if len(results) == len(calls) else _in_order(prompt, calls, starts[-1][1])
+
+
+def _with_its_step(prompt: Revision, tool: str) -> Revision:
+    """Where the latest step took the place of an earlier one, what the two have in common is new as well."""
+    text = prompt.text
+    if prompt.only_adds or not prompt.fresh or text.count(tool) > prompt.old.count(tool):
+        return prompt
+    start, end = text.rfind(tool, 0, prompt.fresh[-1][1]), text.find("\n", prompt.fresh[-1][1])
+    if start < 0 or not _label(text, start, end := len(text) if end < 0 else end):
+        return prompt
+    return replace(prompt, fresh=[(start, end)]) if start > prompt.fresh[0][0] - _STEP_CHARS else prompt
 
 
 def _whole(text: str, seen: list[Word]) -> Span | None:

@@ -14,6 +14,7 @@ from harness.scoring.grounding.checks.extremes import check_extreme
 from harness.scoring.grounding.checks.placement import best_source, misplacement
 from harness.scoring.grounding.checks.quantities import Figure, converted_facts, equal_facts, quantity_of
 from harness.scoring.grounding.checks.slips import significant_digits, slip
+from harness.scoring.grounding.checks.thresholds import given_as_a_reading
 from harness.scoring.grounding.claims import (
     Absent,
     Borne,
@@ -95,6 +96,8 @@ def _looked_up(review: Review, figure: Figure) -> Support | None:
         )
         if not (facts := [fact for fact in found if fact.origin != "written"]):
             continue
+        if borrowed := given_as_a_reading(review, figure, facts):
+            return borrowed
         counts = is_small(mention) and not mention.unit
         misplaced = None if counts else misplacement(review, clause, mention, facts, _says)
         if not misplaced:

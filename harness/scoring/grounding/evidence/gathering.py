@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.scoring.grounding import lexicon, units
 from harness.scoring.grounding.evidence.facts import Column, Fact, Origin, Path, Row
+from harness.scoring.grounding.evidence.rules import rule_at
 from harness.scoring.grounding.evidence.store import IN_MEDIA, Evidence
 from harness.scoring.grounding.reading.mentions import Mention, narrow, scan
 from harness.text import lazy, shapes
@@ -35,7 +36,10 @@ class Gatherer:
         self.evidence.add_text(text)
         if origin == "user":
             self.evidence.said.append((event, narrow(text).lower()))
+        first = len(self.evidence.facts)
         self._mentions(text, _scan_prompt(text), None, Column(""), None, whole=False)
+        for place, rule in _rules_in(text) if origin == "system" else ():
+            self.evidence.rules[self.evidence.facts[first + place]] = rule
 
     def call(self, call: ToolCall, result: int, value: Any) -> Row:
         """A call's arguments and the value in its result, which is that event, are one row."""
@@ -215,6 +219,12 @@ def _structure_in(text: str) -> Any:
 @lru_cache(maxsize=64)
 def _scan_prompt(text: str) -> list[Mention]:
     return scan(narrow(text))
+
+
+@lru_cache(maxsize=64)
+def _rules_in(text: str) -> list[tuple[int, frozenset[str]]]:
+    found = ((place, rule_at(text, m)) for place, m in enumerate(_scan_prompt(text)) if m.kind == "number" and m.unit)
+    return [(place, rule) for place, rule in found if rule is not None]
 
 
 @lru_cache(maxsize=8192)

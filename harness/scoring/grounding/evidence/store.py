@@ -30,6 +30,8 @@ class Evidence:
         self.by_key: dict[str, list[Fact]] = defaultdict(list)
         self.has_rows = False
         """Whether there is more than one thing that a clause could be about."""
+        self.rules: dict[Fact, frozenset[str]] = {}
+        """The thresholds in prompts, each with the words of its rule."""
         self.said: list[tuple[int, str]] = []
         self.doubt: str | None = None
         """Where else a value may have come from, if the model was shown something that we cannot read."""
