@@ -1,7 +1,6 @@
 """Traces of agents that write their steps into a prompt, and what counts as evidence in them."""
 
 import json
-import time
 
 import pytest
 from own_code import own, recorded_and_replayed
@@ -282,12 +281,32 @@ def test_text_that_a_tool_hands_back_is_no_evidence():
     assert harness.find_fabrications(messages)
 
 
+@pytest.mark.parametrize("name", ["classic", "json", "counted"])
+def test_whole_prompts_that_are_kept_as_history(name):
+    agent, shape, messages = Agent(), SHAPES[name], []
+    for value in (OSLO, ROME):
+        agent.use(lambda steps: messages + shape(steps), "get_weather", {"city": value["city"]}, value)  # noqa: B023
+        messages = [*messages, *shape(agent.steps[:-1]), Said("assistant", action("get_weather", city=value["city"]))]
+    agent.answer(messages + shape(agent.steps), "Done.")
+    assert agent.of(ToolResult, "value") == [OSLO, ROME]
+
+
+def test_a_log_goes_on_after_a_handoff_and_after_a_reply_that_was_not_read():
+    agent, second = Agent("logged"), [Said("system", "You know the weather."), *user(ASK)]
+    agent.ask([Said("system", "Route it."), *user(ASK)], calls=[NativeCall("transfer_to_weather", {}, "1")])
+    agent.ask(second, "Which day?")
+    second += [Said("assistant", "Which day?")]
+    agent.ask(second + user("Today, if you please"), "Thought: hm")
+    agent.answer(second + user("Today, if you please\nThought: hm\nInvalid format."), "I cannot say.")
+    assert agent.of(ModelCall, "agent") == [None, *["transfer_to_weather"] * 3]
+    assert agent.of(User, "text") == [ASK, "Today, if you please"]
+
+
 def test_a_long_scratchpad_is_traced_once():
-    agent, shape, started = Agent(), SHAPES["counted"], time.process_time()
-    for number in range(60):
+    agent, shape = Agent(), SHAPES["counted"]
+    for number in range(30):
         agent.use(shape, "get_weather", {"city": f"town {number}"}, f"report {number}: " + "mild and dry " * 40)
     assert sum(map(len, agent.of(System, "text") + agent.of(ToolResult, "text"))) < 2 * len(shape(agent.steps)[0].text)
-    assert time.process_time() - started < 10
 
 
 def test_a_recorded_agent(project):

@@ -98,6 +98,10 @@ def detect(text: str, signatures: Signatures) -> TextProtocol:
     return "tools"
 
 
+def opens_with_a_result(text: str) -> bool:
+    return react.opens_observation(text) is not None or xml_tags.RESULT_TAG.match(text.lstrip()) is not None
+
+
 def observations(text: str) -> list[str] | None:
     """The tool results in a user message of a text protocol, or None if it is not marked as holding any."""
     if (start := react.opens_observation(text)) is not None:

@@ -3,18 +3,21 @@
 from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from os.path import commonprefix
 
 from harness.text import lazy
 from harness.tracing.words import Span, Word, outside, words
 
 MOSTLY = 0.5
+PROMPT_CHARS = 60
+"""A shorter message may come up again in a later one by chance."""
 _ANCHOR_WORDS = 5
 _IN_A_VALUE = lazy.pattern(r"[A-Za-z0-9\\]{2}|\d[.,:/-]|[.,:/-]\d")
 _CLAUSE_REST = lazy.pattern(r"[^\n;。；{}]{0,24}[A-Za-z0-9.,:/-]*")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Revision:
     """`fresh` is what `text` adds to `old`, and `kept` the share of that which is still there."""
 
@@ -45,6 +48,7 @@ def _reach(text: str, start: int) -> int:
     return len(found[0]) if found else 0
 
 
+@lru_cache(maxsize=16)
 def revision(old: str, new: str) -> Revision:
     if not old:
         return Revision(new, [(0, len(new))])

@@ -58,7 +58,7 @@ def results_in(prompt: Revision, calls: list[ToolCall], replies: list[str], *, g
     text, seen = prompt.text, fresh_words(prompt)
     if not seen:
         return {}
-    echo = next((found[0][1] for reply in replies if (found := copy_of(reply, seen)) and found[1]), None)
+    echo = next((span[1] for reply in replies if (span := _whole(reply, seen))), None)
     after = [word for word in seen if word.start >= (echo or 0)]
     if len(calls) == 1:
         named = None if echo else _whole(calls[0].tool, seen)
@@ -69,7 +69,7 @@ def results_in(prompt: Revision, calls: list[ToolCall], replies: list[str], *, g
     starts = sorted({mark for mark in marks if mark})
     if len(starts) < len(calls):
         return _in_order(prompt, calls, echo or seen[0].start)
-    names = [found[0] for call in calls for mark in starts if (found := _name_before(call, text, mark))]
+    names = [text.rfind(call.tool, 0, mark[1]) for call in calls for mark in starts]
     results = {}
     for call, mark in ((call, mark) for call, mark in zip(calls, marks, strict=True) if mark):
         end = min([_end(prompt, mark[1]), *(at for at in (*names, *(s[0] for s in starts)) if at >= mark[1])])
@@ -100,11 +100,6 @@ def _mark(call: ToolCall, calls: list[ToolCall], seen: list[Word]) -> Span | Non
     twins = [other for other in calls if other is not call and other.tool == call.tool]
     own = [str(value) for key, value in call.args.items() if all(twin.args.get(key) != value for twin in twins)]
     return next(filter(None, (_whole(text, seen) for text in (own if twins else [call.tool]))), None)
-
-
-def _name_before(call: ToolCall, text: str, mark: Span) -> Span | None:
-    at = text.rfind(call.tool, 0, mark[1])
-    return (at, mark[1]) if at >= 0 else None
 
 
 def _end(prompt: Revision, position: int) -> int:

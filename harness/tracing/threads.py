@@ -1,5 +1,6 @@
 """Sorts requests into lines of work, and tells which of those ran inside a tool."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,8 +8,9 @@ from harness.protocols import reading
 from harness.providers.shapes import Said
 from harness.trace import Event, ToolCall, ToolResult
 from harness.tracing.authored import Authored
-from harness.tracing.revisions import MOSTLY, Revision, revision
+from harness.tracing.revisions import MOSTLY, PROMPT_CHARS, Revision, revision
 
+_HANDOFF = re.compile(r"(?i)(?:transfer|hand_?off)(?:_to_\w+)?")
 _THREADS_TRIED = 8
 _MESSAGES_TRIED = 4
 
@@ -18,7 +20,7 @@ class Thread:
     """One line of requests. `waiting` are its calls whose results it has not been shown.
 
     `inside` are the calls of other threads that may have begun it, and `parent` the one that is known to have.
-    `briefed` says that its first request holds their arguments.
+    `briefed` says that its first request holds their arguments. `results` are the messages that were only a result.
     """
 
     inside: list[ToolCall] = field(default_factory=list)
@@ -29,21 +31,37 @@ class Thread:
     waiting: list[ToolCall] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     events_of: dict[str, list[int]] = field(default_factory=dict)
-    last_words: Any = None
+    results: set[str] = field(default_factory=set)
+    last_words: str = ""
+    step: int = 0
+
+    @property
+    def due(self) -> list[ToolCall]:
+        """The calls of its last step that are waiting."""
+        return [call for call in self.waiting if call.step == self.step]
+
+    def own(self, events: list[Event]) -> None:
+        self.events += events
+        if self.parent:
+            for event in events:
+                event.agent, event.parent = self.parent.tool, self.parent.id
 
     def adopt(self, parent: ToolCall, results: dict[int, ToolResult]) -> None:
-        self.parent = parent
-        for event in (*self.events, *(results[event.id] for event in self.events if event.id in results)):
-            event.agent, event.parent = parent.tool, parent.id
+        self.parent, events, self.events = parent, self.events, []
+        self.own([*events, *(results[event.id] for event in events if event.id in results)])
 
     def revisions(self, request: list[Said], new: list[Said]) -> list[Revision]:
-        """Each new message against the one that it takes the place of, if any."""
+        """Each new message against the prompt that it was made from, if any."""
         still = {(said.role, said.text) for said in request}
-        gone = [said for said in self.request if (said.role, said.text) not in still]
+        prompts = [said for said in self.request if said.role != "tool" and said.text not in self.results]
+        olds = [said for said in prompts if (said.role, said.text) not in still]
+        # Some agents keep each whole prompt in the history.
+        olds += [said for said in prompts[-1:] if said.role == "user" and len(said.text) >= PROMPT_CHARS]
         found = []
         for said in new:
-            olds = [old for old in gone if old.role == said.role != "tool"][-_MESSAGES_TRIED:]
-            best = max((revision(old.text, said.text) for old in olds), key=lambda r: r.kept, default=None)
+            texts = [old.text for old in olds if old.role == said.role and old.text != said.text]
+            tried = [] if reading.opens_with_a_result(said.text) else texts[-_MESSAGES_TRIED:]
+            best = max((revision(old, said.text) for old in tried), key=lambda r: r.kept, default=None)
             found.append(best if best and best.is_rewrite else revision("", said.text))
         return found
 
@@ -51,12 +69,11 @@ class Thread:
         """The events that a prompt shows because the one that it was made from did."""
         return self.events_of.get(prompt.old, []) if prompt.old else []
 
-    def grows_into(self, said: Said) -> bool:
+    def is_history(self, said: Said) -> bool:
+        """Whether it is a reply or a result as a message of its own. A reply that grows is a scratchpad."""
         last = self.request[-1] if self.request else None
-        return bool(last and last.role == said.role and last.text and said.text.startswith(last.text))
-
-    def rewrites(self, said: Said) -> bool:
-        return any(old.role == said.role and revision(old.text, said.text).is_rewrite for old in self.request[-1:])
+        grows = last and last.role == said.role and last.text and said.text.startswith(last.text) and not said.calls
+        return said.role == "tool" or (said.role == "assistant" and not grows)
 
     def goes_on_in(self, request: list[Said]) -> bool:
         """Whether a request that holds none of its replies as a message is its last request, written again."""
@@ -76,7 +93,7 @@ class Thread:
 
 
 def _prompts(request: list[Said]) -> list[Said]:
-    """The first message that code wrote, and the last."""
+    """The first message that code wrote, and the last few."""
     written = [said for said in request if said.role in ("system", "user") and said.text]
     return written if len(written) <= _MESSAGES_TRIED else [written[0], *written[1 - _MESSAGES_TRIED :]]
 
@@ -94,10 +111,12 @@ class Threads:
         thread = self._by_history(request) or self._by_prompt(request, running)
         if thread is None:
             answered = {said.call_id for said in request if said.role == "tool"}
-            running = [call for call in running if call.call_id not in answered]
+            handed = {id(other.parent) for other in self.all}
+            running = [call for call in running if call.call_id not in answered and id(call) not in handed]
             briefing = [call for call in running if _briefs(call, request)]
-            thread = Thread(briefing or running, bool(briefing))
-            self._unclaimed += [thread] if running else []
+            handoff = next((call for call in running[-1:] if _HANDOFF.fullmatch(call.tool)), None)
+            thread = Thread(parent=handoff) if handoff else Thread(briefing or running, bool(briefing))
+            self._unclaimed += [thread] if thread.inside else []
         else:
             self.all.remove(thread)
         self.all.append(thread)
