@@ -114,7 +114,7 @@ def errors(trace):
 
 @EVERY_WAY
 @EVERY_SHAPE
-@pytest.mark.parametrize("values", [[OSLO, ROME, ROME], ["12 degrees in Oslo", "罗马 27度", "Error: timeout"]])
+@pytest.mark.parametrize("values", [[OSLO, ROME, ROME], ["12 degrees in Oslo", "罗马 27度", "Error: it got lost"]])
 def test_each_result_is_what_the_tool_returned(shape, way, values):
     agent = Agent(way)
     for city, value in zip(["Oslo", "Rome", "Pisa"], values, strict=True):
@@ -165,6 +165,20 @@ def test_a_sub_agent_is_held_to_its_own_tools(way, said, wrong):
     assert bool(agent.answer(shape(agent.steps[1:]), said)) == wrong
     assert agent.of(ModelCall, "agent") == [None, "advise", "advise", None]
     assert agent.of(ToolResult, "agent") == ["advise", None]
+
+
+@pytest.mark.parametrize(
+    ("reply", "value"),
+    [
+        ('{"temp": 35}', "It is 35 degrees"),
+        ("Oslo has 35 degrees and more to come", "Advice: Oslo has 35 degrees [cut]"),
+    ],
+)
+def test_a_tool_may_reword_or_cut_what_its_model_said(reply, value):
+    agent, shape = Agent(), SHAPES["json"]
+    agent.use(shape, "get_weather", {"city": "Oslo"}, {"error": "timeout"})
+    agent.use(shape, "advise", {"city": "Oslo"}, value, [("Guess for Oslo", reply)])
+    assert agent.answer(shape(agent.steps), "It is 35 degrees in Oslo.")
 
 
 PLAN = ["Note that Oslo is at 35 degrees today", "告诉用户奥斯陆今天35度"]

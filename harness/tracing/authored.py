@@ -64,7 +64,7 @@ class Authored:
             if word.text not in node:
                 break
             node, size = node[word.text], size + len(word.text.encode()) + word.text.isascii()
-            if size >= _NO_COINCIDENCE:
+            if size >= _NO_COINCIDENCE or (self._surely and count >= _FEW_WORDS):
                 best = count
             elif _WHOLE in node or _PART in node:
                 closed = not _RUNS_ON.match(text, word.end)

@@ -14,7 +14,7 @@ _NAMES = r"(?:(?:tool|function)[_ ]?)?(?:observation|results?|output|response)"
 _LABEL = lazy.pattern(
     rf"(?i)<(?P<tag>{_NAMES})(?: [^<>\n]*)?>"
     rf"|(?:(?<![a-z_]){_NAMES}|(?<=[\"'])content(?=[\"'])|观察结果|观察|(?:返回)?结果|输出)(?: \d+)?[\"'*]*\s?[:：=]\**"
-    r"|(?:\b(?:got|returned)\b|返回了?|得到了?)[:：]?|[-=]>|→"
+    r"|(?P<link>(?:\b(?:got|returned)\b|返回了?|得到了?)[:：]?|[-=]>|→)"
     r"|(?P<opens>[{\[(])|(?P<closes>[}\])])"
 )
 _NEXT_STEP = lazy.pattern(r"(?im)^\W{0,4}(?:thought|action|思考|想法|行动) ?\d*\W{0,2}[:：]")
@@ -63,7 +63,7 @@ def results_in(prompt: Revision, calls: list[ToolCall], replies: list[str], *, g
     if len(calls) == 1:
         named = None if echo else _whole(calls[0].tool, seen)
         start = echo or (named[1] if named else max(prompt.fresh, key=lambda span: span[1] - span[0])[0])
-        shown = _result(text, start, _end(prompt, start), guess)
+        shown = _result(text, start, _end(prompt, start), guess, after_call=bool(echo or named))
         return {calls[0].id: shown} if shown else {}
     marks = [_mark(call, calls, after) for call in calls]
     starts = sorted({mark for mark in marks if mark})
@@ -131,10 +131,10 @@ def _label(text: str, start: int, end: int) -> re.Match[str] | None:
     return None
 
 
-def _result(text: str, start: int, end: int, guess: bool) -> Shown | None:
+def _result(text: str, start: int, end: int, guess: bool, *, after_call: bool = True) -> Shown | None:
     label = _label(text, start, end)
-    # "got" and "result:" are also words of a result's own, once it has begun.
-    if label and label[0][-1].isalpha() and "\n" in text[start : label.start()].strip():
+    # "got" and an arrow are labels only on the call's own line. Elsewhere they are the result's words.
+    if label and label["link"] and not (after_call and "\n" not in text[start : label.start()].strip()):
         label = None
     if label is None and not guess:
         return None
