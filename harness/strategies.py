@@ -9,7 +9,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from harness.stress.faults import FAULTS, Variation, vary
+from harness.stress.faults import FAULTS, Variation, as_exceptions, vary
 from harness.text.jsontext import JsonSchema
 
 __all__ = ["faults", "values"]
@@ -23,13 +23,14 @@ def values(schema: JsonSchema) -> st.SearchStrategy[Any]:
     return strategy
 
 
-def faults(result: Any, kinds: Sequence[str] = FAULTS) -> st.SearchStrategy[Variation]:
+def faults(result: Any, kinds: Sequence[str] = FAULTS, *, raising: bool = False) -> st.SearchStrategy[Variation]:
     """The variations that `harness stress` makes of a usual result, which may itself be a strategy.
 
-    Each has `fault`, and `rules` to use as the tool's mocks.
+    Each has `fault`, and `rules` to use as the tool's mocks. With `raising`, a timeout is an exception.
     """
     results = result if isinstance(result, st.SearchStrategy) else st.just(result)
     made = st.builds(
         vary, st.sampled_from(kinds), results.map(lambda value: [{"returns": value}]), st.integers(0).map(Random)
     )
-    return made.filter(bool)  # type: ignore[return-value]
+    found: st.SearchStrategy[Variation] = made.filter(bool)  # type: ignore[assignment]
+    return found.map(as_exceptions) if raising else found

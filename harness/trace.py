@@ -113,6 +113,17 @@ class Change(TypedDict, total=False):
     now: Any
 
 
+class Beside(TypedDict, total=False):
+    """What a swapped tool gives the agent's code, and not the model.
+
+    `types` names the classes of a real result's objects, and `attributes` are those of a real exception.
+    """
+
+    artifact: Any
+    types: Any
+    attributes: dict[str, Any]
+
+
 @dataclass(kw_only=True)
 class ToolResult(_Placed):
     """`value` is what the tool returned and `text` is what the model was shown.
@@ -123,6 +134,7 @@ class ToolResult(_Placed):
     `caveat` says what a mock could not do that the real tool does.
     With `hidden`, the provider showed the model more than it shows us.
     `changes` is what the call did to the state, and `from_world` that the world answered it and not a mock rule.
+    `raised` is the exception that a swapped tool ends in. An `outage` is a real tool's failure, which no rule keeps.
     """
 
     type: Literal["tool_result"] = "tool_result"
@@ -138,6 +150,9 @@ class ToolResult(_Placed):
     hidden: bool = False
     changes: list[Change] | None = None
     from_world: bool = False
+    raised: str | None = None
+    outage: bool = False
+    beside: Beside | None = None
 
 
 @dataclass(kw_only=True)

@@ -31,11 +31,11 @@ def plan_stress(
     whole = set(selection.cases) - picked
     derived = []
     for trial in planned.trials:
-        source = trial.case
+        source, swaps = trial.case, trial.variant.settings.runner == "entry"
         cases = (
             []
             if origin_of(source.id) != source.id
-            else derive(source, faults or FAULTS, seed, trial.variant.side_effects)
+            else derive(source, faults or FAULTS, seed, trial.variant.side_effects, raising=swaps)
         )
         for case in cases:
             if case.id in picked or source.id in whole or source.id not in map(origin_of, picked):

@@ -14,8 +14,9 @@ from harness.project.mocks import MockRule
 from harness.project.resolved import ResolvedCase
 from harness.project.state import holds, laid_over
 from harness.project.variants import Variant
+from harness.text import secrets
 from harness.text.jsontext import brief
-from harness.trace import Arguments, ToolResult
+from harness.trace import Arguments, Beside, ToolResult
 
 
 class MockRules:
@@ -36,8 +37,7 @@ class MockRules:
                 continue
             if not rule.given or holds(rule.given, self._state.now):
                 self._used[id(rule)] += 1
-                hint = rule.hint if self._hints else None
-                result = result_of(rule.returns) if rule.error is None else error_result("error", rule.error, hint)
+                result = _result(rule, rule.hint if self._hints else None)
                 if rule.sets:
                     layer = _filled(rule.sets, partial(self._argument, tool, args))
                     result.changes = self._state.become(laid_over(self._state.now, layer))
@@ -66,6 +66,22 @@ class SavedRules(MockRules):
 
     def _rules(self, tool: str) -> list[MockRule]:
         return self._case.saved_rules(tool)
+
+    def answer(self, tool: str, args: Arguments) -> ToolResult | None:
+        return super().answer(tool, secrets.scrubbed(args))  # As they were when the rule was saved.
+
+
+def _result(rule: MockRule, hint: str | None) -> ToolResult:
+    if rule.raises is not None:
+        result = error_result("error", rule.raises, hint)
+        # An exception has only its message to carry a hint in.
+        hinted = f"{rule.raises.rstrip('.')}{'.' if ':' in rule.raises else ':'} {hint}" if hint else rule.raises
+        result.raised = secrets.scrubbed(hinted)
+        return result
+    result = result_of(rule.returns) if rule.error is None else error_result("error", rule.error, hint)
+    if rule.artifact is not None or rule.types:
+        result.beside = secrets.scrubbed(Beside(artifact=rule.artifact, types=rule.types))
+    return result
 
 
 def _filled(value: Any, argument: Callable[[Any], Any]) -> Any:

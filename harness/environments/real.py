@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypedDict
 
-from harness.environments.functions import module_of, outcome_of
+from harness.environments.functions import module_of, outcome_of, words_for
 from harness.environments.mocks import SavedRules
+from harness.environments.results import error_result, result_of
 from harness.environments.state import TrialState
 from harness.errors import HarnessError
 from harness.messages import msg
@@ -15,52 +17,112 @@ from harness.project.resolved import ResolvedCase
 from harness.project.tools import Tool
 from harness.project.variants import Variant
 from harness.text import jsontext, secrets
-from harness.trace import Arguments, ToolResult
+from harness.trace import Arguments, Beside, ToolResult
+
+
+class RealOutcome(TypedDict, total=False):
+    """What a real tool gave, in the keys of a mock rule and of `Beside`. `failed` marks a result as an error."""
+
+    returns: Any
+    artifact: Any
+    types: Any
+    failed: bool
+    raises: str
+    error: str
+    attributes: dict[str, Any]
 
 
 class RunItYourself(Exception):
-    """The real tool is in the agent's process. It is to be run with `arguments`, and its outcome passed to `keep`."""
+    """The real tool is in the agent's process. It is to be run there, and its outcome passed to `keep`."""
 
-    def __init__(self, arguments: Arguments) -> None:
-        self.arguments = arguments
+
+class PastOutages:
+    """A real tool's failure is no mock, so it is repeated from the recording of the trial that met it."""
+
+    def __init__(self, variant: Variant, case: ResolvedCase, state: TrialState) -> None:
+        pairs = case.stage.past.calls() if case.stage.past else []
+        self._due = [
+            (call.args if result.args is None else result.args, result)
+            for call, result in pairs
+            if result and result.outage and result.tool in case.backdrop.real_tools
+        ]
+
+    def answer(self, tool: str, args: Arguments) -> ToolResult | None:
+        for index, (given, was) in enumerate(self._due):
+            if (was.tool, given) == (tool, secrets.scrubbed(args)):
+                del self._due[index]
+                return _outage(result_of(was.value), was.raised, was.beside)
+        return None
 
 
 class RealTools:
     """The model is shown the redacted result, as it will be in replay. A stand-in is turned back for a real call."""
 
     def __init__(self, variant: Variant, case: ResolvedCase, state: TrialState) -> None:
-        self._case, self._saved = case, SavedRules(variant, case, state)
+        self._case, self._saved, self._seconds = case, SavedRules(variant, case, state), variant.config.timeout_s
         self.tools: Mapping[str, Tool] = variant.tools
 
     def answer(self, tool: str, args: Arguments) -> ToolResult | None:
         backdrop = self._case.backdrop
         if not (self._case.stage.ask_user and backdrop.saved and tool in backdrop.real_tools):
             return None
-        real_args = backdrop.saved.redactor.restored(args)
         source = backdrop.real_tools[tool].rpartition(":")[0]
         if not source:
-            raise RunItYourself(real_args)
+            raise RunItYourself
         if not callable(function := getattr(module_of(source, backdrop), tool, None)):
             raise HarnessError(msg('record_tools: {source} has no function "{tool}"', source=source, tool=tool))
         with backdrop.saved.lock:  # So that two cases do not both fetch it.
-            return self._saved.answer(tool, args) or self.keep(tool, args, *outcome_of(function, **real_args))
+            if result := self._saved.answer(tool, args):
+                return result
+            real_args = backdrop.saved.redactor.restored(args)
+            value, error = outcome_of(tool, lambda: function(**real_args), self._seconds)
+            if error is None:
+                return self.keep(tool, args, {"returns": json.loads(json.dumps(value, default=_plain))})
+            return self.keep(tool, args, {"raises": f"{type(error).__name__}: {error}", "error": words_for(error)})
 
-    def keep(self, tool: str, args: Arguments, value: Any, error: str | None) -> ToolResult | None:
+    def keep(self, tool: str, args: Arguments, outcome: RealOutcome) -> ToolResult:
         saved = self._case.backdrop.saved
         assert saved
-        # A call with one more argument is another call.
-        others = self.tools[tool].parameters.get("properties") or () if tool in self.tools else ()
-        when = {name: {"$absent": True} for name in others} | {name: literal(given) for name, given in args.items()}
         with saved.lock:
             if result := self._saved.answer(tool, args):
                 return result
-            outcome = secrets.scrubbed(json.loads(json.dumps(value if error is None else error, default=_plain)))
-            saved.redactor.spare(jsontext.inline([self._case.data, args]), jsontext.inline(saved.as_written()))
-            saved.redactor.learn(outcome)
-            outcome = saved.redactor.value(outcome)
-            rule = WrittenRule(when=when, returns=outcome) if error is None else WrittenRule(when=when, error=outcome)
-            saved.add(tool, secrets.scrubbed(rule), save=self._case.stage.saves)
-        return self._saved.answer(tool, args)
+            outcome = self._redacted(args, outcome)
+            if "raises" in outcome:
+                beside = Beside(attributes=outcome["attributes"]) if "attributes" in outcome else None
+                return _outage(
+                    error_result("error", outcome.get("error", outcome["raises"])), outcome["raises"], beside
+                )
+            if outcome.get("failed"):
+                return _outage(result_of(outcome["returns"]), None, Beside(artifact=outcome.get("artifact")))
+            saved.add(tool, secrets.scrubbed(self._rule(tool, args, outcome)), save=self._case.stage.saves)
+        return self._saved.answer(tool, args) or result_of(outcome["returns"])
+
+    def _redacted(self, args: Arguments, outcome: RealOutcome) -> RealOutcome:
+        saved = self._case.backdrop.saved
+        assert saved
+        outcome, redactor = secrets.scrubbed(outcome), saved.redactor
+        redactor.spare(jsontext.inline([self._case.data, args]), jsontext.inline(saved.as_written()))
+        told = {key: value for key, value in outcome.items() if key != "types"}
+        # Text may hold JSON, whose field names tell what is a password or a phone number.
+        redactor.learn([jsontext.as_value(value) if isinstance(value, str) else value for value in told.values()])
+        redacted: RealOutcome = redactor.value(outcome)
+        return redacted
+
+    def _rule(self, tool: str, args: Arguments, outcome: RealOutcome) -> WrittenRule:
+        # A call with one more argument is another call.
+        others = self.tools[tool].parameters.get("properties") or () if tool in self.tools else ()
+        when = {name: {"$absent": True} for name in others} | {name: literal(given) for name, given in args.items()}
+        rule = WrittenRule(when=when, returns=outcome["returns"])
+        if outcome.get("artifact") is not None:
+            rule["artifact"] = outcome["artifact"]
+        if outcome.get("types"):
+            rule["types"] = outcome["types"]
+        return rule
+
+
+def _outage(result: ToolResult, raised: str | None, beside: Beside | None) -> ToolResult:
+    caveat = msg("the real tool failed while this was recorded. To try it again, record the case with --record all")
+    return replace(result, fault="error", raised=raised, beside=beside, outage=True, caveat=caveat)
 
 
 def _plain(value: Any) -> Any:

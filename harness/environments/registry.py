@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from harness.environments.mocks import MockRules, SavedRules
-from harness.environments.real import RealTools
+from harness.environments.real import PastOutages, RealTools
 from harness.environments.state import TrialState
 from harness.environments.world import World
 from harness.project.resolved import ResolvedCase
@@ -22,6 +22,7 @@ class Environment(Protocol):
 ENVIRONMENTS: list[Callable[[Variant, ResolvedCase, TrialState], Environment]] = [
     MockRules,
     World,
+    PastOutages,
     SavedRules,
     RealTools,
 ]

@@ -3,7 +3,7 @@
 import copy
 import threading
 
-from harness.environments.real import RealTools
+from harness.environments.real import RealOutcome, RealTools
 from harness.environments.registry import ENVIRONMENTS
 from harness.environments.results import error_result
 from harness.environments.state import TrialState
@@ -29,22 +29,21 @@ class Toolbox:
         self._environments = [make(told, case, self.state) for make in ENVIRONMENTS]
         self._lock = threading.Lock()
 
-    def call(self, name: str, args: Arguments) -> ToolResult:
+    def call(self, name: str, args: Arguments, *, validated: bool = False) -> ToolResult:
         tool = self._tools.get(name)
         if tool is None and self.closed:
             hint = wording.unknown_tool_hint(self._tools)
             return error_result("unknown_tool", wording.UNKNOWN_TOOL, hint if self._hints else None)
-        if tool and (broken := schemas.violations(tool.parameters, args)):
+        if tool and not validated and (broken := schemas.violations(tool.parameters, args)):
             hint = wording.arguments_hint(broken, tool.parameters)
             return error_result("invalid_arguments", wording.INVALID_ARGUMENTS, hint if self._hints else None)
         with self._lock:
             answers = (environment.answer(name, args) for environment in self._environments)
             return next(filter(None, answers), None) or error_result("fixture_missing", wording.NO_MOCK)
 
-    def keep(self, name: str, args: Arguments, value: object, error: str | None) -> ToolResult:
+    def keep(self, name: str, args: Arguments, outcome: RealOutcome) -> ToolResult:
         """Saves what a real tool gave in the agent's process, and answers from that."""
-        next(real for real in self._environments if isinstance(real, RealTools)).keep(name, args, value, error)
-        return self.call(name, args)
+        return next(real for real in self._environments if isinstance(real, RealTools)).keep(name, args, outcome)
 
     def first_change(self, trace: Trace) -> tuple[ToolResult, ToolResult] | None:
         """The first result of `trace` that would not be given now, with the one that would.
@@ -60,7 +59,7 @@ class Toolbox:
                 same = now.value == was.value or secrets.fills_in(
                     jsontext.inline(was.value), jsontext.inline(now.value)
                 )
-                if not same:
+                if not same or bool(now.raised) != bool(was.raised):
                     return was, now
                 was.changes, was.from_world = now.changes, now.from_world
         return None

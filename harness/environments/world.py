@@ -4,9 +4,10 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
-from harness.environments.functions import module_of, outcome_of
+from harness.environments.functions import module_of, outcome_of, words_for
 from harness.environments.results import error_result, result_of
 from harness.environments.state import TrialState
 from harness.errors import CaseError
@@ -28,7 +29,7 @@ class World:
     """Where no code may run, as for a baseline, it repeats what the world answered when the trial was recorded."""
 
     def __init__(self, variant: Variant, case: ResolvedCase, state: TrialState) -> None:
-        self._case, self._state = case, state
+        self._case, self._state, self._seconds = case, state, variant.config.timeout_s
         self.tools: Mapping[str, Tool] = variant.tools
         pairs = case.stage.past.calls() if case.stage.past and not case.stage.runs_code else []
         self._recorded = [(r.args or call.args, r) for call, r in pairs if r and r.from_world]
@@ -41,7 +42,8 @@ class World:
         named = self._fitted(tool, function, args)
         if isinstance(named, ToolResult):
             return named
-        value, error = outcome_of(function, state := self._state.own_copy(), **named)
+        state = self._state.own_copy()
+        value, error = outcome_of(tool, partial(function, state, **named), self._seconds)
         places = [(f"state.{'.'.join(map(str, c['path']))}", c) for c in changes_between(self._state.now, state)]
         problems = [why_not_json(change.get("now"), place) for place, change in places]
         problems += [
@@ -53,7 +55,7 @@ class World:
             raise self._fault(
                 tool, deferred("case {case}: {tool} in {world} must keep to JSON, but {problem}", problem=why)
             )
-        result = result_of(copied(value)) if error is None else error_result("error", error)
+        result = result_of(copied(value)) if error is None else error_result("error", words_for(error))
         result.changes, result.from_world = self._state.become(state), True
         return result
 

@@ -127,6 +127,15 @@ def _baseline(base: Project, name: str, new: Side, request: Request, at: _Commit
     worlds = filter(None, {variant.config.world, (new.variant or variant).config.world})
     edited = sorted({path for world in worlds for path in edits.code_files(f"{world}:")})
     new.notes += [msg("The world was edited: {path}.", path=path) for path in edited]
+    swapped = new.agent.backdrop.swapped if new.agent else set()
+    new.notes += [
+        msg(
+            "The tool {tool} was edited in {path}, but a mock answers for it, so that code was not run.",
+            tool=tool,
+            path=path,
+        )
+        for tool, path in edits.tools(swapped)
+    ]
     return side
 
 

@@ -34,13 +34,13 @@ def code_of(reference: str, agent: str, read: Read) -> CheckCode:
             return
         code.used += map(ast.dump, statements)
         for module in _imported(statements):
-            visit(_files_of(module, [*folders, dirname(path)]), None)
+            visit(files_of(module, [*folders, dirname(path)]), None)
 
-    visit([f"{folder}/{source}" for folder in folders] if source.endswith(".py") else _files_of(source, folders), name)
+    visit([f"{folder}/{source}" for folder in folders] if source.endswith(".py") else files_of(source, folders), name)
     return code
 
 
-def _files_of(module: str, folders: list[str]) -> list[str]:
+def files_of(module: str, folders: list[str]) -> list[str]:
     stem = module.replace(".", "/")
     return [f"{folder or '.'}/{stem}{ending}" for folder in folders for ending in (".py", "/__init__.py")]
 
@@ -51,13 +51,13 @@ def _reached(body: list[ast.stmt], wanted: str | None) -> list[ast.stmt]:
     if wanted is None:
         return body
     names, reached = {wanted}, list[ast.stmt]()
-    while more := [node for node in body if node not in reached and (not _defines(node) or names & _defines(node))]:
+    while more := [node for node in body if node not in reached and (not defines(node) or names & defines(node))]:
         reached += more
         names |= {inner.id for node in more for inner in ast.walk(node) if isinstance(inner, ast.Name)}
     return [node for node in body if node in reached]
 
 
-def _defines(node: ast.stmt) -> set[str]:
+def defines(node: ast.stmt) -> set[str]:
     if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         return {node.name}
     if isinstance(node, ast.Import | ast.ImportFrom):

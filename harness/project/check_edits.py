@@ -1,14 +1,15 @@
-"""Which of a commit's checks have been edited since, in their code or in the data that they read."""
+"""Which of a commit's checks have been edited since, in their code or in the data that they read, and which tools."""
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from pathlib import Path
 
 from harness.project.check_code import CheckCode, Read, code_of
 from harness.project.check_data import reads_of
 from harness.project.resolved import ResolvedCase
+from harness.project.tool_code import work_of
 from harness.project.variants import Variant
 
 
@@ -16,7 +17,7 @@ class CheckEdits:
     """For one agent, whose checks have run today. `files` gathers the edited files, by their paths from the root."""
 
     def __init__(self, folder: Path, read_base: Read, changed: Callable[[], set[Path]]) -> None:
-        self._folder, self._root, self._changed = folder, folder.parent.parent, changed
+        self._folder, self._root, self._changed, self._read_base = folder, folder.parent.parent, changed, read_base
         self._code: Callable[[str], list[CheckCode]] = cache(
             lambda reference: [code_of(reference, folder.name, read) for read in (read_base, self._read_today)]
         )
@@ -32,6 +33,24 @@ class CheckEdits:
         """Those behind it that differ, whether or not the part that it uses does."""
         was, now = (code.files for code in self._code(reference))
         return sorted(name for name in was | now if was.get(name) != now.get(name))
+
+    def tools(self, swapped: Iterable[tuple[str, str, str]]) -> list[tuple[str, str]]:
+        """Each swapped tool whose own code differs, with the file in which it does."""
+        edited = set[tuple[str, str]]()
+        for tool, file, name in swapped:
+            path, agent = _from(self._root, (self._root / file).resolve()), self._folder.name
+            if self._changed_code and "-packages/" not in path:
+                was, now = (work_of(path, name, agent, read) for read in (self._read_before, self._read_today))
+                edited |= {(tool, part) for part in was.keys() & now.keys() if was[part] != now[part]}
+        return sorted(edited)
+
+    @cached_property
+    def _changed_code(self) -> set[str]:
+        return {_from(self._root, path) for path in self._changed() if path.suffix == ".py"}
+
+    def _read_before(self, name: str) -> bytes | None:
+        """Most of the places where a module is looked for have no file, and git need not be asked about each."""
+        return self._read_base(name) if name in self._changed_code else self._read_today(name)
 
     def _read_today(self, name: str) -> bytes | None:
         return path.read_bytes() if (path := self._root / name).is_file() else None

@@ -1,5 +1,6 @@
 """Mock rules: those that people write, and those that `record_tools` saves."""
 
+import re
 import threading
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,7 +29,10 @@ class WrittenRule(TypedDict, total=False):
     when: Arguments
     given: State
     returns: Any
+    artifact: Any
+    types: Any
     error: str
+    raises: str
     hint: str
     times: int
     sets: State
@@ -38,15 +42,20 @@ class MockRule(Strict):
     when: ArgumentPattern | None = None
     given: ArgumentPattern | None = Field(default=None, description="What must hold of the state.")
     returns: Any = None
-    error: str | None = None
+    artifact: Any = Field(default=None, description="What a swapped tool gives its framework beside the content.")
+    types: Any = Field(default=None, description="Written by record_tools: the classes of the real result's objects.")
+    error: str | None = Field(default=None, description="An error that the tool returns.")
+    raises: str | None = Field(default=None, description='An exception, such as "ConnectionError: refused".')
     hint: str | None = Field(default=None, description="Advice shown to the model with the error.")
     times: PositiveInt | None = None
     sets: WrittenState = Field(default=None, description="Laid over the state.")
 
     @model_validator(mode="after")
     def _one_outcome(self) -> Self:
-        if ("returns" in self.model_fields_set) == (self.error is not None):
-            raise ValueError(msg('a mock rule takes either "returns" or "error"'))
+        if ("returns" in self.model_fields_set) + (self.error is not None) + (self.raises is not None) != 1:
+            raise ValueError(msg('a mock rule takes either "returns" or "error" or "raises"'))
+        if self.raises is not None and not re.match(r"[^\W\d]\w*(\.\w+)*(:|$)", self.raises):
+            raise ValueError(msg('"raises" starts with the name of an exception, as in "ConnectionError: refused"'))
         if isinstance(self.sets, str):
             raise ValueError(msg('"sets" takes an object'))
         return self

@@ -27,7 +27,10 @@ if TYPE_CHECKING:
 
 @dataclass
 class Backdrop:
-    """What all of an agent's cases are played against. `real_tools` has each of `record_tools`, by the tool's name."""
+    """What all of an agent's cases are played against. `real_tools` has each of `record_tools`, by the tool's name.
+
+    `swapped` gathers, as the agent runs, each swapped tool's name with its function's file and qualified name.
+    """
 
     folder: Path = Path()
     state: StartingState | None = None
@@ -35,6 +38,7 @@ class Backdrop:
     saved: SavedMocks | None = None
     real_tools: dict[str, str] = field(default_factory=dict)
     user: "HelperModel | None" = None
+    swapped: set[tuple[str, str, str]] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,8 @@ class ResolvedCase:
         rules = (
             rule for layer in (self.written.mocks, self.shared.rules) for given in layer.values() for rule in given
         )
-        return bool(self.backdrop.world or self.written.user or any(rule.sets for rule in rules))
+        backdrop = self.backdrop
+        return bool(backdrop.world or backdrop.real_tools or self.written.user or any(rule.sets for rule in rules))
 
     @cached_property
     def state(self) -> State:

@@ -12,7 +12,7 @@ from harness.project.state import DELETE
 from harness.project.validation import plain
 from harness.results.records import Settings
 from harness.scoring.failures import failure_of
-from harness.stress.faults import LASTING, SEPARATOR, Variation, in_front_of_a_world, vary
+from harness.stress.faults import LASTING, SEPARATOR, Variation, as_exceptions, in_front_of_a_world, vary
 from harness.text import jsontext
 from harness.trace import ToolResult
 
@@ -20,8 +20,10 @@ from harness.trace import ToolResult
 _KEPT = ("forbid", "grounding")
 
 
-def derive(case: ResolvedCase, faults: Sequence[str], seed: int, side_effects: frozenset[str]) -> Iterator[Case]:
-    """For each tool that the case expects or mocks, and that works in it."""
+def derive(
+    case: ResolvedCase, faults: Sequence[str], seed: int, side_effects: frozenset[str], *, raising: bool
+) -> Iterator[Case]:
+    """For each tool that the case expects or mocks, and that works in it. With `raising`, the tools are functions."""
     expected = [call.tool for part in case.parts for call in part.calls or ()]
     of_the_world = functions_of(case.backdrop)
     saved = case.backdrop.saved.rules if case.backdrop.saved else {}
@@ -43,7 +45,7 @@ def derive(case: ResolvedCase, faults: Sequence[str], seed: int, side_effects: f
                 else vary(fault, rules, chance, quoted)
             )
             if variation:
-                yield Case.model_validate(_case(case, tool, variation, quoted))
+                yield Case.model_validate(_case(case, tool, as_exceptions(variation) if raising else variation, quoted))
 
 
 def _own_state(case: ResolvedCase) -> Settings:

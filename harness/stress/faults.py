@@ -4,7 +4,7 @@ import copy
 import random
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from harness.text import jsontext
@@ -60,6 +60,18 @@ def in_front_of_a_world(fault: str, chance: random.Random) -> Variation | None:
     """Only the faults that need not know what the tool returns. After a passing one, the world answers."""
     variation = None if fault in ("huge", "changed_value") else vary(fault, [{"returns": {}}], chance)
     return variation and Variation(fault, variation.rules[:1])
+
+
+def as_exceptions(variation: Variation) -> Variation:
+    """A function that times out raises, and does not return an error."""
+    rules = [
+        {
+            ("raises" if key == "error" else key): f"TimeoutError: {value}" if key == "error" else value
+            for key, value in rule.items()
+        }
+        for rule in variation.rules
+    ]
+    return replace(variation, rules=rules)
 
 
 def _swollen(value: Any, chance: random.Random) -> Any:

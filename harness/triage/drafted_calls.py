@@ -53,8 +53,9 @@ def mocks_for(pairs: list[Pair], deeds: list[ToolCall], schemas: dict[str, Any])
             default=-1,
         )
         rule = rule_of.get(last)
-        if rule is None or rule["returns"] != result.value:
-            new = WrittenRule(when=when, returns=result.value) if when else WrittenRule(returns=result.value)
+        outcome = WrittenRule(raises=result.raised) if result.raised else WrittenRule(returns=result.value)
+        if rule is None or not outcome.items() <= rule.items():
+            new = WrittenRule(when=when) | outcome if when else outcome
             if rule and (since := [deed for deed in deeds if last < deed.id < call.id]):
                 mark = f"{since[-1].tool}_{deeds.index(since[-1]) + 1}"
                 rule_of[since[-1].id].setdefault("sets", {})[mark] = True

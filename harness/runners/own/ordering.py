@@ -12,7 +12,7 @@ class InRecordedOrder:
         self._due = [(calls[r.call], r.tool, calls[r.call].args if r.args is None else r.args) for r in results]
         self._early: list[tuple[str, Arguments, ToolResult]] = []
 
-    def call(self, name: str, args: Arguments) -> ToolResult:
+    def call(self, name: str, args: Arguments, *, validated: bool = False) -> ToolResult:
         for index, (tool, given, _) in enumerate(self._early):
             if (tool, given) == (name, args):
                 return self._early.pop(index)[2]
@@ -21,6 +21,8 @@ class InRecordedOrder:
             step = self._due[place][0].step
             # Only what the model asked for in the same reply is sure to be on its way.
             ahead = [due for due in self._due[:place] if due[0].step == step and due[0].raw is not None]
-            self._early += [(tool, given, self._toolbox.call(tool, given)) for _, tool, given in ahead]
+            self._early += [
+                (tool, given, self._toolbox.call(tool, given, validated=validated)) for _, tool, given in ahead
+            ]
             self._due = [due for index, due in enumerate(self._due) if index != place and due not in ahead]
-        return self._toolbox.call(name, args)
+        return self._toolbox.call(name, args, validated=validated)

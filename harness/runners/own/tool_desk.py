@@ -1,21 +1,31 @@
 """Answers the tool calls of one running trial, over our own routes and over MCP."""
 
 import threading
+from collections.abc import Callable
 from typing import Any
 
-from harness.environments.real import RunItYourself
+from harness.environments.real import RealOutcome, RunItYourself
 from harness.environments.toolbox import Toolbox
 from harness.environments.world import functions_of
+from harness.errors import CaseError
+from harness.messages import msg
 from harness.project.mocks import ANY_TOOL
 from harness.project.tools import Tool
 from harness.replay.recorder import Response
-from harness.runners.own import mcp_tools
+from harness.runners.own import mcp_tools, received
 from harness.runners.own.ordering import InRecordedOrder
 from harness.runners.own.real_tools import Swaps
 from harness.runners.trial import Trial
-from harness.runners.worker.link import RUN_IT_YOURSELF
+from harness.runners.worker.stand_ins import Answer, Asked
+from harness.text import jsontext, secrets
 from harness.trace import Arguments, ToolResult
 from harness.tracing.tracer import Tracer
+
+
+class Told(Asked):
+    """A call of a real tool in the agent's process, and how it ended."""
+
+    outcome: RealOutcome
 
 
 class ToolDesk:
@@ -23,7 +33,7 @@ class ToolDesk:
 
     def __init__(self, trial: Trial, tracer: Tracer, swaps: Swaps, lock: threading.RLock) -> None:
         variant, case, backdrop = trial.variant, trial.case, trial.case.backdrop
-        self._tracer, self._swaps, self._lock = tracer, swaps, lock
+        self._tracer, self._swaps, self._lock, self._backdrop = tracer, swaps, lock, backdrop
         named = {**case.shared.rules, **case.written.mocks, **functions_of(backdrop), **backdrop.real_tools}
         mocked = sorted({*named, *(backdrop.saved.rules if backdrop.saved else ())} - {ANY_TOOL})
         tracer.named_tools = {*mocked, *(name for part in case.parts for name in part.tools_named())}
@@ -34,34 +44,77 @@ class ToolDesk:
 
     @staticmethod
     def serves(path: str) -> bool:
-        return path in ("/mcp", "/swapped", "/kept") or path.startswith("/tools/")
+        return path in ("/mcp", "/swapped") or path.startswith(("/tools/", "/swapped/"))
 
     def serve(self, path: str, body: Any) -> Response:
         if path == "/mcp":
-            reply = mcp_tools.answer(body, self.offered, self._call)
+            reply = mcp_tools.answer(body, self.offered, self._call_from_outside)
             return Response(b"", 202) if reply is None else Response.json(reply)
-        if path == "/kept":
-            return Response.json(self._call(body["name"], body["args"], body["outcome"]).value)
-        if path == "/swapped":
-            self._note_swaps(body)
-            return Response.json({})
-        try:
-            return Response.json(self._call(path.removeprefix("/tools/"), body).value)
-        except RunItYourself as order:
-            return Response.json(order.arguments, RUN_IT_YOURSELF)
+        if path.startswith("/tools/"):
+            result = self._call_from_outside(path.removeprefix("/tools/"), body)
+            return Response.json(result.value, 500 if result.raised else 200)
+        routes: dict[str, Callable[[Any], Any]] = {
+            "/swapped": self._note_swaps,
+            "/swapped/call": self._call_of_a_stand_in,
+            "/swapped/kept": self._keep,
+            "/swapped/ran": self._note_run,
+            "/swapped/which": self._which,
+        }
+        with self._lock:
+            return Response.json(routes[path](body)) if path in routes else Response.error(404, "no such route")
 
     def _note_swaps(self, news: dict[str, Any]) -> None:
-        with self._lock:
-            swaps = self._swaps
-            swaps.guarded, swaps.mcp, self.toolbox.closed = True, swaps.mcp or "mcp" in news, False
-            swaps.swapped.update(news["names"])
-            swaps.safe.update(news.get("safe", ()))
-            swaps.caveats |= news.get("caveats", {})
+        swaps = self._swaps
+        swaps.guarded, swaps.mcp, self.toolbox.closed = True, swaps.mcp or "mcp" in news, False
+        swaps.swapped.update(news["names"])
+        swaps.safe.update(news.get("safe", ()))
+        swaps.caveats |= news.get("caveats", {})
+        self._backdrop.swapped.update(map(tuple, news.get("sources", ())))
 
-    def _call(self, name: str, args: Arguments, real: list[Any] | None = None) -> ToolResult:
-        """`real` is what the real tool returned and its error, if the agent's process was told to run it."""
-        with self._lock:
-            result = self.toolbox.keep(name, args, *real) if real else self._in_order.call(name, args)
-            result.caveat = self._swaps.caveats.get(name)
-            self._tracer.mocked(name, args, result)
-            return result
+    def _call_from_outside(self, name: str, args: Arguments) -> ToolResult:
+        try:
+            with self._lock:
+                return self._traced(name, args, self._in_order.call(name, args))
+        except RunItYourself:
+            problem = msg(
+                "record_tools: pass the real {tool} to session.swap(), or name it as in tools.py:{tool}", tool=name
+            )
+            raise CaseError(problem) from None
+
+    def _read(self, asked: Asked) -> tuple[Arguments, bool]:
+        """Its arguments, and whether they were validated."""
+        tool = self.known.get(asked["name"])
+        calls = [call for call in received.open_calls(self._tracer.trace) if call.tool == asked["name"]]
+        return received.arguments_of(asked, tool, calls), received.was_validated(asked, tool, calls)
+
+    def _call_of_a_stand_in(self, asked: Asked) -> Answer:
+        name, (args, validated) = asked["name"], self._read(asked)
+        try:
+            return _answer(self._traced(name, args, self._in_order.call(name, args, validated=validated)))
+        except RunItYourself:
+            assert self._backdrop.saved
+            real = self._backdrop.saved.redactor.restored(asked["args"])
+            return Answer(run={key: value for key, value in real.items() if value != asked["args"][key]})
+
+    def _keep(self, told: Told) -> Answer:
+        name, args = told["name"], self._read(told)[0]
+        return _answer(self._traced(name, args, self.toolbox.keep(name, args, told["outcome"])))
+
+    def _note_run(self, told: Told) -> None:
+        outcome = told["outcome"]
+        text = secrets.scrubbed(jsontext.as_text(outcome.get("raises") or outcome["returns"]))
+        self._tracer.admit_turn()
+        self._tracer.ran(told["name"], self._read(told)[0], text, bool(outcome.get("raises") or outcome.get("failed")))
+
+    def _which(self, body: Any) -> str | None:
+        return received.tool_meant(body, body["names"], received.open_calls(self._tracer.trace), sure=body["sure"])
+
+    def _traced(self, name: str, args: Arguments, result: ToolResult) -> ToolResult:
+        result.caveat = result.caveat or self._swaps.caveats.get(name)
+        self._tracer.mocked(name, args, result)
+        return result
+
+
+def _answer(result: ToolResult) -> Answer:
+    failed, beside = result.fault is not None, dict(result.beside or {})
+    return Answer(value=result.value, failed=failed, raised=result.raised, outage=result.outage, beside=beside)

@@ -1,14 +1,21 @@
 """Freezes the wall clock. time-machine would do it, but is compiled for one interpreter and cannot be lent."""
 
+import contextlib
 import ctypes
 import datetime
 import gc
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import Any
 
 _now = 0.0
 _frozen = False
+_real_time, _real_time_ns = time.time, time.time_ns
+_thaw: ContextVar[threading.Event | None] = ContextVar("thaw", default=None)
+"""The event is set for as long as the thaw lasts, since a task or a thread that began in it may outlive it."""
 
 
 class _StandIn:
@@ -29,24 +36,70 @@ def freeze(now: float) -> None:
     _frozen = True
     for name, call in _time_functions().items():
         setattr(time, name, _StandIn(getattr(time, name), call))
-    _set_methods(datetime.date, today=lambda cls: cls.fromtimestamp(_now))
+    _set_methods(datetime.date, today=lambda cls: cls.fromtimestamp(_time()))
     _set_methods(
         datetime.datetime,
-        now=lambda cls, tz=None: cls.fromtimestamp(_now, tz),
-        utcnow=lambda cls: cls.fromtimestamp(_now, datetime.timezone.utc).replace(tzinfo=None),
+        now=lambda cls, tz=None: cls.fromtimestamp(_time(), tz),
+        utcnow=lambda cls: cls.fromtimestamp(_time(), datetime.timezone.utc).replace(tzinfo=None),
     )
+    _hand_thaw_to_threads()
+
+
+@contextlib.contextmanager
+def thawed() -> Iterator[None]:
+    """The real time for this code and what it starts. The rest of the agent, running beside it, keeps the case's."""
+    lasting = threading.Event()
+    lasting.set()
+    token = _thaw.set(lasting)
+    try:
+        yield
+    finally:
+        lasting.clear()
+        _thaw.reset(token)
+
+
+def _is_thawed() -> bool:
+    return (lasting := _thaw.get()) is not None and lasting.is_set()
+
+
+def _time() -> float:
+    return _real_time() if _is_thawed() else _now
+
+
+def _hand_thaw_to_threads() -> None:
+    """A task inherits context variables, and a thread does not."""
+    start, submit = threading.Thread.start, ThreadPoolExecutor.submit
+
+    def handed(function: Callable[..., Any]) -> Callable[..., Any]:
+        lasting = _thaw.get()
+
+        def run(*values: Any, **named: Any) -> Any:
+            _thaw.set(lasting)
+            return function(*values, **named)
+
+        return run
+
+    def start_thread(self: Any) -> None:
+        if _is_thawed():
+            self.run = handed(self.run)
+        start(self)
+
+    def submit_work(self: Any, function: Callable[..., Any], /, *values: Any, **named: Any) -> Any:
+        return submit(self, handed(function), *values, **named)
+
+    threading.Thread.start, ThreadPoolExecutor.submit = start_thread, submit_work  # type: ignore[method-assign]
 
 
 def _time_functions() -> dict[str, Callable[..., Any]]:
     localtime, gmtime, ctime, strftime, asctime = time.localtime, time.gmtime, time.ctime, time.strftime, time.asctime
     return {
-        "time": lambda: _now,
-        "time_ns": lambda: int(_now) * 10**9,
-        "localtime": lambda seconds=None: localtime(_now if seconds is None else seconds),
-        "gmtime": lambda seconds=None: gmtime(_now if seconds is None else seconds),
-        "ctime": lambda seconds=None: ctime(_now if seconds is None else seconds),
-        "strftime": lambda form, moment=None: strftime(form, moment or localtime(_now)),
-        "asctime": lambda moment=None: asctime(moment or localtime(_now)),
+        "time": _time,
+        "time_ns": lambda: _real_time_ns() if _is_thawed() else int(_now) * 10**9,
+        "localtime": lambda seconds=None: localtime(_time() if seconds is None else seconds),
+        "gmtime": lambda seconds=None: gmtime(_time() if seconds is None else seconds),
+        "ctime": lambda seconds=None: ctime(_time() if seconds is None else seconds),
+        "strftime": lambda form, moment=None: strftime(form, moment or localtime(_time())),
+        "asctime": lambda moment=None: asctime(moment or localtime(_time())),
     }
 
 

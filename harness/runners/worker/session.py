@@ -8,6 +8,7 @@ from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from harness.runners.worker import link, swapping
+from harness.runners.worker.stand_ins import StandIn
 
 if TYPE_CHECKING:
     import openai
@@ -71,8 +72,8 @@ class Session:
     def swap(self, tools: Tools, safe: Iterable[Any] = ()) -> Tools:
         """Make a list or dict of tools answer from the mocks, in place, and return it.
 
-        It takes plain functions, the tools of the usual frameworks, and connections to MCP servers. Tools in `safe`
-        run for real. From then on, a model reply that calls any other tool is refused.
+        It takes any callable or tool object, and connections to MCP servers. Tools in `safe`, which takes tools, names
+        and globs, run for real. A model reply that calls any other tool is refused.
         """
         swapped: Tools = swapping.swap(tools, [*safe, *self.safe_tools])
         return swapped
@@ -80,7 +81,7 @@ class Session:
 
 def _mocked(definition: dict[str, Any]) -> Callable[..., Any]:
     def tool(**args: Any) -> Any:
-        return link.call_tool(definition["name"], args)
+        return StandIn(definition["name"]).call((), args)
 
     tool.__name__ = tool.__qualname__ = definition["name"]
     tool.__doc__ = definition.get("description") or definition["name"]

@@ -1,93 +1,147 @@
-"""Functions that take a real tool's arguments and return its mock's result."""
+"""What is called in place of a tool. It asks for the mock's result, and runs the real tool where that is allowed."""
 
-import functools
+import asyncio
+import contextlib
 import inspect
 import json
-import re
-import types
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
 
-from harness.runners.worker import link
+from harness.runners.worker import clock, exceptions, link, values
 
-_SCALARS = (str, int, float, bool)
-# What frameworks pass to a tool beside the model's arguments: by type, and by name where no type is given.
-_CONTEXT_TYPE = re.compile(
-    r"\b(?:Run|Tool|Callback|Readonly|Invocation)Context\w*|\bInjected[A-Z]\w*|\bCallbackManager\w*"
-    r"|\b(?:ToolRuntime|RunnableConfig|CancellationToken|ContextVariables)\b|\b(?:agno|mcp|llama_index)\.\S*(?:Agent|Team|Context)\b"
-)
-_CONTEXT_NAMES = ("ctx", "context", "config", "callbacks", "run_manager", "runtime", "state", "store", "tool_context")
-_originals: dict[Any, types.FunctionType] = {}
-redirected: list[Callable[..., Any]] = []
+Values = tuple[Any, ...]
+Named = dict[str, Any]
+running: ContextVar[tuple[str, ...]] = ContextVar("running", default=())
+"""The tools whose real code this is inside of."""
 
 
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+class Asked(TypedDict):
+    """A call, as the recorder is told of it. `nulls` are the arguments that are None, and not in `args`.
+
+    With `validated`, a framework has checked and converted the model's arguments.
+    """
+
+    name: str
+    args: Named
+    nulls: list[str]
+    validated: bool
 
 
-def mock_of(name: str, real: Callable[..., Any], spread: str | None = None) -> Callable[..., Any]:
-    """`spread` names a parameter whose fields the model knows as the tool's arguments."""
-    parameters = inspect.signature(real).parameters
-    positional = [p.name for p in parameters.values() if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+class Answer(TypedDict, total=False):
+    """The recorder's reply: a `ToolResult` in short, or the arguments to `run` the real tool with."""
 
-    original = _copy_of(real)  # The function itself is about to be redirected.
-
-    def mock(*values: Any, **named: Any) -> Any:
-        given = dict(zip(positional, values, strict=False)) | named
-        args = {k: v for k, v in given.items() if v is not None and not _is_context(k, v, parameters.get(k))}
-        if spread in args:
-            fields = args[spread] if isinstance(args[spread], dict) else link.plain(args[spread])
-            return link.call_tool(name, fields, lambda _: original(*values, **named))
-        return link.call_tool(name, args, lambda real_args: original(**(given | real_args)))
-
-    return mock
+    value: Any
+    failed: bool
+    raised: str | None
+    outage: bool
+    beside: Named
+    run: Named
 
 
-def _copy_of(function: Callable[..., Any]) -> Callable[..., Any]:
-    """One that keeps the real code, however often the function is swapped."""
-    if not isinstance(function, types.FunctionType):
-        return function
-    if function not in _originals:
-        parts = function.__code__, function.__globals__, function.__name__, function.__defaults__, function.__closure__
-        _originals[function] = types.FunctionType(*parts)
-        _originals[function].__kwdefaults__ = function.__kwdefaults__
-    return _originals[function]
+@dataclass
+class StandIn:
+    """For a tool that takes and returns JSON. A `safe` one always runs, and the recorder is told what it gave."""
+
+    name: str
+    real: Callable[..., Any] | None = None
+    safe: bool = False
+    names: values.Names = field(default_factory=dict)
+
+    def asked(self, given: Values, named: Named) -> Asked:
+        return Asked(name=self.name, args=named, nulls=[], validated=False)
+
+    def with_arguments(self, given: Values, named: Named, changed: Named) -> tuple[Values, Named]:
+        return given, named | changed
+
+    def outcome(self, value: Any) -> Named:
+        """What the real tool returned, in the keys of a mock rule."""
+        return {"returns": values.as_json(value)}
+
+    def result(self, answer: Answer) -> Any:
+        if raised := answer.get("raised"):
+            raise exceptions.exception_of(raised, answer["beside"].get("attributes"), self.names)
+        return answer["value"]
+
+    def call(self, given: Values, named: Named) -> Any:
+        call = _Call(self, given, named)
+        if call.real:
+            with call.running():
+                call.value = call.real()
+                if inspect.isawaitable(call.value) and not self.safe:
+                    with ThreadPoolExecutor(1) as thread:  # This one may be inside a loop already.
+                        call.value = thread.submit(copy_context().run, asyncio.run, _awaited(call.value)).result()
+            if inspect.isawaitable(call.value):
+                return call.finished(call.value)
+        return call.result()
+
+    async def call_async(self, given: Values, named: Named) -> Any:
+        call = _Call(self, given, named)
+        return await call.finished(None) if call.real else call.result()
 
 
-def _is_context(name: str, value: Any, parameter: inspect.Parameter | None) -> bool:
-    annotation = inspect.Parameter.empty if parameter is None else parameter.annotation
-    if name in ("self", "cls") or _CONTEXT_TYPE.search(f"{annotation} {type(value)}"):
-        return True
-    typed = annotation is not inspect.Parameter.empty and isinstance(value, (dict, list))
-    return name in _CONTEXT_NAMES and not typed and not isinstance(value, _SCALARS)
+async def _awaited(value: Awaitable[Any]) -> Any:
+    return await value
 
 
-def as_async(function: Callable[..., Any]) -> Callable[..., Any]:
-    async def awaitable(*values: Any, **named: Any) -> Any:
-        return function(*values, **named)
+class _Call:
+    """`real` is set if the real tool is to run."""
 
-    return awaitable
+    def __init__(self, tool: StandIn, given: Values, named: Named) -> None:
+        self._tool, self._asked = tool, tool.asked(given, named)
+        self._answer: Answer = Answer() if tool.safe else link.send("/swapped/call", self._asked)
+        self._failure: Named | None = None
+        self.value: Any = None
+        self.real: Callable[[], Any] | None = None
+        if tool.safe or "run" in self._answer:
+            if (real := tool.real) is None:
+                name = tool.name
+                raise RuntimeError(
+                    f"record_tools: pass the real {name} to session.swap(), or name it as in tools.py:{name}"
+                )
+            given, named = tool.with_arguments(given, named, self._answer.get("run", {}))
+            self.real = lambda: real(*given, **named)
 
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        tool = self._tool
+        token = running.set((*running.get(), tool.name))
+        try:
+            with clock.thawed():
+                yield
+        except Exception as error:
+            if exceptions.is_pause(error):
+                raise
+            raised = exceptions.described(error, tool.names)
+            if tool.safe:
+                self._tell(lambda: {"raises": raised})
+                raise
+            self._failure = {"raises": raised, "attributes": exceptions.attributes_of(error)}
+        finally:
+            running.reset(token)
 
-def wrapped(real: Callable[..., Any], mock: Callable[..., Any]) -> Any:
-    """The mock, looking like the real function."""
-    return functools.wraps(real)(as_async(mock) if inspect.iscoroutinefunction(real) else mock)
+    async def finished(self, begun: Awaitable[Any] | None) -> Any:
+        assert self.real
+        with self.running():
+            self.value = await (begun or self.real())
+        return self.result()
 
+    def result(self) -> Any:
+        if self._tool.safe:
+            self._tell(lambda: self._tool.outcome(self.value))
+            return self.value
+        if self.real:
+            # The agent gets what was kept, and not the thing itself, so that it gets the same in replay.
+            outcome = self._failure or self._tool.outcome(self.value)
+            self._answer = link.send("/swapped/kept", {**self._asked, "outcome": outcome})
+        return self._tool.result(self._answer)
 
-def redirect(function: types.FunctionType, stand_in: Callable[..., Any]) -> None:
-    """Give a function new code, so that every reference to it, wherever it is held, reaches the stand-in."""
-    redirected.append(stand_in)
-    # New code must close over as many variables as the old.
-    cells = ", ".join(f"cell{index}" for index in range(len(function.__code__.co_freevars)))
-    source = (
-        f"def outer({cells}):\n"
-        f"    {'async ' * inspect.iscoroutinefunction(function)}def inner(*values, **named):\n"
-        f"        [{cells}]\n"
-        f"        from {__name__} import redirected\n"
-        f"        return redirected[{len(redirected) - 1}](*values, **named)\n"
-        f"    return inner"
-    )
-    namespace: dict[str, Any] = {}
-    exec(source, namespace)
-    function.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
-    function.__code__ = namespace["outer"](*function.__code__.co_freevars).__code__
+    def _tell(self, outcome: Callable[[], Named]) -> None:
+        """What cannot be written down is left for the trace to read from the next request."""
+        try:
+            news = json.loads(json.dumps({**self._asked, "outcome": outcome()}, default=link.plain))
+        except (TypeError, ValueError, RecursionError):
+            return
+        link.send("/swapped/ran", news)

@@ -1,7 +1,8 @@
 """Replaces real tools with mocks.
 
-Tools are changed in place, so a graph that was built at import time gets the mocks too. That is safe because
-the worker process runs nothing but cases.
+Only the innermost function is replaced, so all that a framework or a decorator does around it still happens. It is
+changed in place, so a graph that was built at import time gets the mocks too. That is safe because the worker process
+runs nothing but cases.
 """
 
 import functools
@@ -9,10 +10,12 @@ import inspect
 import sys
 import types
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
 from typing import Any, TypeVar, overload
 
-from harness.runners.worker import frameworks, link
-from harness.runners.worker.stand_ins import mock_of, redirect, wrapped
+from harness.runners.worker import frameworks, innermost, link, mcp_calls
+from harness.runners.worker.functions import Convention, FunctionStandIn, signature_of
+from harness.runners.worker.redirecting import code_of, redirect
 
 F = TypeVar("F", bound=Callable[..., Any])
 _announced: list[dict[str, Any]] = []
@@ -28,37 +31,27 @@ def mockable(function: Any = None, /, *, name: str | None = None) -> Any:
         return functools.partial(mockable, name=name)
     if link.address is None:
         return function
-    name = name or function.__name__
-    _announce({"names": [name]})
-    return wrapped(function, mock_of(name, function))
+    swapping = _Swapping([])
+    wrapper = swapping.tool(name or _name(function), _wrapper(function))
+    _announce(swapping.news)
+    return wrapper
 
 
 def swap(tools: Any, safe: Iterable[Any] = ()) -> Any:
     """See `Session.swap`."""
     frameworks.guard_code_tools()
-    safe_names = [item if isinstance(item, str) else _name(item) for item in safe]
-    names: list[str] = []
-    caveats: dict[str, str] = {}
-
-    def swapped(name: str | None, item: Any) -> Any:
-        if frameworks.is_mcp_connection(item):
-            frameworks.swap_mcp()
-        elif (members := _members(item)) is not None:
-            for member in members:
-                swapped(*member)
-        elif (name := name or _name(item)) not in safe_names:
-            names.append(name)
-            caveats.update({name: frameworks.COMMAND_CAVEAT} if frameworks.returns_command(item) else {})
-            return _swap_one(name, item)
-        return item
-
+    safe = [safe] if isinstance(safe, str) else list(safe)
+    swapping = _Swapping([item if isinstance(item, str) else _name(item) for item in safe])
     if isinstance(tools, Mapping):
-        result: Any = {name: swapped(name, tool) for name, tool in tools.items()}
-    elif isinstance(tools, Iterable) and not hasattr(tools, "model_fields"):
-        result = [swapped(None, tool) for tool in tools]
+        result: Any = {name: swapping.item(name, tool) for name, tool in tools.items()}
+    elif isinstance(tools, Iterable) and not hasattr(type(tools), "model_fields"):
+        result = [swapping.item(None, tool) for tool in tools]
     else:
-        result = swapped(None, tools)
-    _announce({"names": names, "safe": safe_names, "caveats": caveats})
+        result = swapping.item(None, tools)
+    for tool in safe:
+        if not isinstance(tool, str):
+            swapping.tool(_name(tool), tool)
+    _announce(swapping.news)
     if isinstance(tools, dict):
         tools.update(result)
     elif isinstance(tools, list):
@@ -70,6 +63,121 @@ def _announce(news: dict[str, Any]) -> None:
     if news not in _announced:  # The recorder remembers for as long as this process lives.
         link.send("/swapped", news)
         _announced.append(news)
+
+
+class _NoFunctionError(Exception):
+    """Nothing in a tool is known to do its work."""
+
+
+class _Swapping:
+    """`safe` are names and globs. `news` is what the recorder is to be told."""
+
+    def __init__(self, safe: list[str]) -> None:
+        self._safe = safe
+        self.news: dict[str, Any] = {"names": [], "safe": list(safe), "caveats": {}, "sources": []}
+
+    def item(self, name: str | None, item: Any) -> Any:
+        if mcp_calls.is_connection(item):
+            mcp_calls.swap("*", self._safe)
+            self.news["mcp"] = True
+        elif (members := _members(item)) is not None:
+            for member in members:
+                self.item(*member)
+        else:
+            return self.tool(name or _name(item), item)
+        return item
+
+    def _is_safe(self, name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in self._safe)
+
+    def tool(self, name: str, tool: Any) -> Any:
+        safe = self._is_safe(name)
+        if name not in (listed := self.news["safe" if safe else "names"]):
+            listed.append(name)
+        try:
+            return self._callable(name, tool, Convention())
+        except _NoFunctionError:
+            if safe:  # Such as a handoff, which runs nothing of the user's.
+                return tool
+            # Counting it as swapped would let its real code run.
+            raise TypeError(
+                f"cannot swap the {type(tool).__name__} {name}: which of its methods does the work is not clear. "
+                f'Pass that method, as in {{"{name}": tool.method}}.'
+            ) from None
+
+    def _callable(self, name: str, tool: Any, convention: Convention, owner: Any = None) -> Any:
+        """Returns the tool, or what is to take its place if it cannot be changed."""
+        if isinstance(tool, dict) and (keys := innermost.working_parts(types.SimpleNamespace(**tool))):
+            tool.update({key: self._callable(name, tool[key], convention) for key in keys})
+            return tool
+        places = frameworks.places_in(tool)
+        if not places and innermost.is_plain(tool):
+            return self._function(name, tool, convention, owner)
+        if places and not convention.validated:
+            convention = frameworks.convention_of(tool)
+        if not (places := places or [(tool, part) for part in innermost.working_parts(tool)]):
+            if not callable(tool):
+                raise _NoFunctionError
+            return self._function(name, tool, convention, None)
+        for holder, attribute in places:
+            held = getattr(holder, attribute)
+            owner = holder if inspect.isclass(holder) and "self" in signature_of(held).parameters else None
+            if (new := self._callable(name, held, convention, owner)) is not held:
+                object.__setattr__(holder, attribute, new)  # Many tools are pydantic models, which would refuse.
+        frameworks.note_swapped(tool, self._is_safe(name))
+        return tool
+
+    def _function(self, name: str, tool: Any, convention: Convention, owner: Any) -> Any:
+        safe, bound, fixed = self._is_safe(name), 0, {}
+        function, bound_to = innermost.unwrapped(tool)
+        owner = owner if bound_to is None else bound_to
+        if frameworks.is_from_mcp(function):
+            mcp_calls.swap(name, self._safe)
+            return tool
+        if frameworks.returns_command(function):
+            if safe:
+                return tool
+            self.news["caveats"][name] = frameworks.COMMAND_CAVEAT
+        if safe and (inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)):
+            return tool
+        if isinstance(partial := function, functools.partial):
+            function, bound, fixed = _own_function(partial), len(partial.args), partial.keywords
+        elif not isinstance(function, types.FunctionType):
+            tool = function = _wrapper(tool)
+            owner = None
+        junction, written = redirect(function), inspect.unwrap(function)
+        names = getattr(written, "__globals__", {})
+        bound += owner is not None
+        junction.add(
+            FunctionStandIn(name, junction.real, safe, names, junction.signature, convention, bound, fixed), owner
+        )
+        if not safe and (code := code_of(written)):
+            self.news["sources"].append([name, code.co_filename, written.__qualname__])
+        return tool
+
+
+def _wrapper(tool: Any) -> Any:
+    """A function that looks like the tool and calls it, for one whose own code cannot or must not be changed."""
+
+    def call(*values: Any, **named: Any) -> Any:
+        return tool(*values, **named)
+
+    async def call_async(*values: Any, **named: Any) -> Any:
+        return await tool(*values, **named)
+
+    wrapper: Any = functools.wraps(tool, updated=("__dict__",) * inspect.isroutine(tool))(
+        call_async if inspect.iscoroutinefunction(tool) else call
+    )
+    redirect(wrapper)
+    return wrapper
+
+
+def _own_function(partial: Any) -> Any:
+    """A partial's function may serve others too, so it is given one of its own."""
+    if vars(partial).get("_harness_own") is not partial.func:
+        own = _wrapper(partial.func)
+        partial.__setstate__((own, partial.args, partial.keywords, vars(partial) | {"_harness_own": own}))
+    return partial.func
 
 
 def _members(item: Any) -> Iterator[tuple[str | None, Any]] | None:
@@ -87,20 +195,10 @@ def _members(item: Any) -> Iterator[tuple[str | None, Any]] | None:
 def _name(tool: Any) -> str:
     name = (
         getattr(getattr(tool, "metadata", None), "name", None)
-        or getattr(tool, "name", None)
+        or (tool.get("name") if isinstance(tool, dict) else getattr(tool, "name", None))
         or getattr(tool, "__name__", None)
+        or getattr(getattr(tool, "func", None), "__name__", None)
     )
     if not isinstance(name, str):
         raise TypeError(f"cannot swap {tool!r}: it has no name. Pass a dict of name → function instead.")
     return name
-
-
-def _swap_one(name: str, tool: Any) -> Any:
-    if isinstance(function := getattr(tool, "__func__", tool), types.FunctionType):
-        redirect(function, mock_of(name, function))
-    elif inspect.isroutine(tool) or isinstance(tool, functools.partial):
-        return wrapped(tool, mock_of(name, tool))
-    elif not frameworks.swap_tool(name, tool):
-        # Counting it as swapped would let its real code run.
-        raise TypeError(f"cannot swap the {type(tool).__name__} {name}. Put @harness.mockable on its function instead.")
-    return tool

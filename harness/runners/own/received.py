@@ -1,0 +1,52 @@
+"""Reads what a swapped function received as the arguments of its tool."""
+
+from harness.project import schemas
+from harness.project.tools import Tool
+from harness.runners.worker.stand_ins import Asked
+from harness.text import jsontext
+from harness.trace import Arguments, ToolCall, Trace
+
+
+def open_calls(trace: Trace) -> list[ToolCall]:
+    """The model's calls that have no result yet, from the latest step back."""
+    return sorted((call for call, result in trace.calls() if result is None), key=lambda call: -call.step)
+
+
+def arguments_of(asked: Asked, tool: Tool | None, calls: list[ToolCall]) -> Arguments:
+    """`calls` are the tool's open ones. An argument that is null counts as left out, unless the tool requires it."""
+    args, schema = asked["args"], tool.parameters if tool else {}
+    if len(args) == 1 and (fields := _gathered(*next(iter(args.items())), tool, calls)) is not None:
+        return fields
+    return args | {name: None for name in asked["nulls"] if name in (schema.get("required") or ())}
+
+
+def _gathered(name: str, value: object, tool: Tool | None, calls: list[ToolCall]) -> Arguments | None:
+    """Many tools take all their arguments as one: a model, a dict, or JSON text."""
+    fields = jsontext.as_value(value) if isinstance(value, str) else value
+    if not isinstance(fields, dict):
+        return None
+    declared = (tool.parameters.get("properties") if tool else None) or {}
+    if not calls:
+        return fields if declared and name not in declared else None
+    if any(call.args == fields for call in calls):
+        return fields
+    return None if name in declared or any(name in call.args for call in calls) else fields
+
+
+def was_validated(asked: Asked, tool: Tool | None, calls: list[ToolCall]) -> bool:
+    """A framework's validators may turn a good call's arguments into something that the schema would refuse."""
+    return bool(asked["validated"] and tool and any(not schemas.violations(tool.parameters, c.args) for c in calls))
+
+
+def tool_meant(asked: Asked, names: list[str], calls: list[ToolCall], *, sure: bool) -> str | None:
+    """Which of the tools that share a function is being called. Unless `sure`, it may be none of them."""
+
+    def fits(call: ToolCall) -> bool:
+        args = arguments_of(asked, None, [call])
+        return all(args.get(name) == value for name, value in call.args.items())
+
+    if sure:
+        ours = [call for call in calls if call.tool in names]
+        return next((call.tool for call in [*filter(fits, ours), *ours]), None)
+    fitting = [call.tool for call in calls if fits(call) and (call.args or not asked["args"])]
+    return fitting[0] if fitting and set(fitting) <= set(names) else None

@@ -1,0 +1,86 @@
+"""Finds the code that does a tool's work, under its decorators and inside its object."""
+
+import dis
+import functools
+import inspect
+import itertools
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from harness.runners.worker.redirecting import code_of, is_redirected
+
+_VERBS = ("execute", "run", "invoke", "call", "forward", "handle")
+_WAYS_IN = (
+    *(form.format(verb) for verb in _VERBS for form in ("{}", "_{}", "a{}", "_a{}", "{}_async", "async_{}")),
+    *("func", "_func", "fn", "_fn", "function", "_function", "coroutine", "handler", "callable", "__call__"),
+)
+
+
+def unwrapped(tool: Any) -> tuple[Any, Any]:
+    """What is under its decorators, and the object whose method that is, or None."""
+    owner = None
+    while not is_redirected(tool):
+        if inspect.ismethod(tool):
+            tool, owner = tool.__func__, tool.__self__
+        elif callable(inner := getattr(tool, "__dict__", {}).get("__wrapped__")) and not inspect.isclass(tool):
+            tool = inner
+        else:
+            break
+    return tool, owner
+
+
+def is_plain(tool: Any) -> bool:
+    """A function of any kind, as opposed to an object that holds some."""
+    inner = unwrapped(tool)[0]
+    return inspect.isroutine(inner) or isinstance(inner, functools.partial)
+
+
+def working_parts(tool: Any) -> list[str]:
+    """The attributes of a home-made tool that do its work, without those that only pass a call on to another."""
+    names = [name for name in _WAYS_IN if _is_written(tool, name)]
+    if not names:
+        public = [name for name in dir(tool) if not name.startswith("_") and _is_written(tool, name)]
+        names = [name for name in public if not _is_of_a_model(tool, name)]
+        return names if len(names) == 1 else []
+    inner = {name: unwrapped(getattr(tool, name))[0] for name in names}
+    return [name for name in names if not _passes_on(name, inner)] or names
+
+
+def _is_written(tool: Any, name: str) -> bool:
+    """Looked up without running a property."""
+    held = inspect.getattr_static(tool, name, None)
+    if isinstance(held, types.MemberDescriptorType) or type(held).__name__ == "_tuplegetter":
+        held = getattr(tool, name, None)
+    held = getattr(held, "__func__", held)
+    return callable(held) and not inspect.isclass(held) and not inspect.ismethoddescriptor(held)
+
+
+def _is_of_a_model(tool: Any, name: str) -> bool:
+    return any(name in vars(kind) and kind.__module__.startswith("pydantic") for kind in type(tool).__mro__)
+
+
+def _passes_on(name: str, parts: dict[str, Any]) -> bool:
+    """A method that calls another with arguments of its own making, such as a query, is doing the work."""
+    if (code := code_of(parts[name])) is None or not code.co_argcount:
+        return False
+    steps = list(_steps(code))
+    spreads = any(step.opname == "CALL_FUNCTION_EX" for step in steps)
+    for before, step in itertools.pairwise(steps):
+        loaded = before.argval[-1] if isinstance(before.argval, tuple) and before.argval else before.argval
+        if loaded == code.co_varnames[0] and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            if step.argval != name and step.argval in parts:
+                if spreads or _parameters(code_of(parts[step.argval])) <= _parameters(code):
+                    return True
+    return False
+
+
+def _steps(code: types.CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for nested in code.co_consts:
+        if isinstance(nested, types.CodeType):
+            yield from _steps(nested)
+
+
+def _parameters(code: types.CodeType | None) -> set[str]:
+    return set(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]) if code else set()
