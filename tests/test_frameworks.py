@@ -4,10 +4,11 @@ They are skipped where the library is not installed. `nox -s frameworks` install
 """
 
 import json
+import re
 from importlib.util import find_spec
 
 import pytest
-from helpers import weather_case, write
+from helpers import REPOSITORY, read, write
 from own_code import own, recorded_and_replayed
 from scripted import USAGE, Raw, call, calls, chunk, stream
 from scripted_apis import ROUTES
@@ -100,7 +101,8 @@ from agents.mcp import MCPServerStdio
 
 set_default_openai_api("chat_completions")
 async def run(session):
-    async with MCPServerStdio({"command": sys.executable, "args": ["server.py"]}) as server:
+    start = {"command": sys.executable, "args": ["server.py"]}
+    async with MCPServerStdio(start, client_session_timeout_seconds=60) as server:
         agent = Agent(name="bot", model="m", mcp_servers=session.swap([server]))
         return (await Runner.run(agent, session.input)).final_output
 """,
@@ -237,20 +239,20 @@ def test_its_tools_are_swapped_and_its_calls_replay(project, name):
     assert_mocked(project)
 
 
+def dspy_reply(name, **args):
+    asked = json.dumps({"tool_calls": [{"name": name, "args": args}]})
+    text = f"<next_thought>\nGo on.\n</next_thought>\n\n<tool_calls>\n{asked}\n</tool_calls>"
+    message = {"type": "message", "id": "m1", "role": "assistant", "status": "completed"}
+    output = [message | {"content": [{"type": "output_text", "text": text, "annotations": []}]}]
+    usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
+    return Raw(
+        {"id": "r1", "object": "response", "model": "m", "status": "completed", "output": output, "usage": usage}
+    )
+
+
 def test_dspy(project):
     needs("dspy")
-
-    def reply(name, **args):
-        asked = json.dumps({"tool_calls": [{"name": name, "args": args}]})
-        text = f"<next_thought>\nGo on.\n</next_thought>\n\n<tool_calls>\n{asked}\n</tool_calls>"
-        message = {"type": "message", "id": "m1", "role": "assistant", "status": "completed"}
-        output = [message | {"content": [{"type": "output_text", "text": text, "annotations": []}]}]
-        usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
-        return Raw(
-            {"id": "r1", "object": "response", "model": "m", "status": "completed", "output": output, "usage": usage}
-        )
-
-    project.model.script = [reply("get_weather", city="Paris"), reply("submit", answer="It is 14 degrees.")]
+    project.model.script = [dspy_reply("get_weather", city="Paris"), dspy_reply("submit", answer="It is 14 degrees.")]
     own(project, REAL + DSPY)
     assert_mocked(project)
 
@@ -297,14 +299,294 @@ async def run(session):
     )
 
 
-@pytest.mark.parametrize("name", AGENTS)
-def test_a_real_tool_is_recorded_once_and_never_run_in_replay(project, name):
-    needs(name.partition(":")[0])
-    real = REAL.replace('"real"', """'{"temp": 14}'""")
-    write(project.root / "server.py", MCP_SERVER.replace(REAL, real))
-    own(project, real + AGENTS[name], 'record_tools = ["get_weather"]')
-    project.cases(weather_case("Paris", mocks={}))
-    assert harness.run(record="all").results[0].status == "passed"
-    (project.root / "the real tool ran").unlink()
-    assert harness.run().results[0].status == "passed"
-    assert not (project.root / "the real tool ran").exists()
+def test_the_less_usual_kinds_of_tool_get_the_models_arguments(project):
+    for name in ("agents", "langchain_core", "pydantic_ai", "autogen_core"):
+        needs(name)
+    code = """
+import agents, pydantic_ai
+from typing import Annotated
+from agents.tool_context import ToolContext
+from autogen_core import CancellationToken
+from autogen_core.tools import BaseTool
+from langchain_core.tools import InjectedToolArg, Tool, tool
+from pydantic import BaseModel
+
+class Place(BaseModel):
+    city: str
+
+def real(): raise SystemExit("a real tool ran")
+async def by_hand(context, text): real()
+def whole(place: Place): real()
+
+class Subclass(BaseTool):
+    async def run(self, args, cancellation_token): real()
+
+@tool
+def injected(city: str, account: Annotated[str, InjectedToolArg]):
+    "Weather."
+    real()
+
+@agents.function_tool
+def nullable(city: str, unit: str | None): real()
+
+AGENTS = [agents.FunctionTool("by_hand", "", Place.model_json_schema(), by_hand), nullable]
+AGENTS.append(agents.Agent("sub").as_tool("delegate", "", parameters=Place))
+SIMPLE, AUTOGEN = Tool("simple", lambda text: real(), ""), Subclass(Place, str, "subclass", "")
+WHOLE = pydantic_ai.Tool(whole)
+
+async def run(session):
+    session.swap([*AGENTS, SIMPLE, AUTOGEN, WHOLE, injected])
+    offered = [{"type": "function", "function": {"name": "nullable", "parameters": nullable.params_json_schema}}]
+    session.client.chat.completions.create(model="m", messages=[{"role": "user", "content": "x"}], tools=offered)
+    paris, text = {"city": "Paris"}, '{"city": "Paris"}'
+    context = lambda: ToolContext(None, tool_name="", tool_call_id="", tool_arguments="")
+    texts = text, json.dumps(paris | {"unit": None}), text
+    got = [await made.on_invoke_tool(context(), given) for made, given in zip(AGENTS, texts)]
+    got += [SIMPLE.invoke("Paris"), injected.invoke(paris | {"account": "A1"})]
+    got += [await AUTOGEN.run_json(paris, CancellationToken())]
+    return str([*got, await WHOLE.function_schema.call({"place": Place(**paris)}, None)])
+"""
+    own(project, code)
+    wanted = {name: {"city": "Paris"} for name in ("by_hand", "delegate", "injected", "subclass", "whole")}
+    wanted |= {"nullable": {"city": "Paris", "unit": None}, "simple": {"tool_input": "Paris"}}
+    project.model.script = [calls(*(call(name, name, **args) for name, args in wanted.items()))]
+    project.cases({"id": "a", "input": "x", "mocks": {"*": {"returns": "mild"}}})
+    (result,) = harness.run(record="all").results
+    assert result.answer == str(["mild"] * 7), result.reason
+    assert [got.args for _, got in result.trace.calls()] == [None] * 7
+
+
+# Each framework's `play` runs its agent on a text, after passing its tools to `swap`.
+FORECAST = '''
+import asyncio, inspect
+from pydantic import BaseModel
+
+class Forecast(BaseModel):
+    temp: int
+    unit: str = "C"
+
+def look_up(city):
+    open("ran", "a").write(f"{city} ")
+    if city in ("Oslo", "Lima"):
+        raise ConnectionError("refused")
+    return Forecast(temp=14)
+
+def get_weather(city: str) -> Forecast:
+    """Weather in a city.
+
+    Args:
+        city: Its name.
+    """
+    return look_up(city)
+'''
+BOTH_WAYS = """
+def run(session):
+    for swap in (lambda tools: tools, session.swap):
+        for city in session.input.split():
+            try:
+                done = play(swap, f"Weather in {city}.", session)
+                ending = asyncio.run(done) if inspect.iscoroutine(done) else done
+            except Exception as error:
+                ending = repr(error)
+            session.client.chat.completions.create(model="end", messages=[{"role": "user", "content": str(ending)}])
+        session.safe_tools = []
+    return "Done."
+"""
+ALIKE = {
+    "langchain": """
+from langchain.agents import create_agent
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import tool
+from langchain_openai import ChatOpenAI
+
+@tool(response_format="content_and_artifact")
+def get_weather(city: str, config: RunnableConfig) -> tuple[Forecast, dict]:
+    "Weather in a city."
+    return look_up(city), {"source": config["configurable"]["source"]}
+
+def play(swap, text, session):
+    agent = create_agent(ChatOpenAI(model="m"), swap([get_weather]))
+    return agent.invoke({"messages": [("user", text)]}, {"configurable": {"source": "met"}})["messages"][-2].artifact
+""",
+    "langgraph.prebuilt": """
+from langchain_core.tools import BaseTool
+from langchain_openai import ChatOpenAI
+from langgraph.prebuilt import ToolNode, create_react_agent
+
+class Weather(BaseTool):
+    name: str = "get_weather"
+    description: str = "Weather in a city."
+
+    def _run(self, city: str, run_manager=None) -> Forecast:
+        return look_up(city)
+
+NODE = ToolNode(TOOLS := [Weather()], handle_tool_errors=True)
+async def play(swap, text, session):
+    swap(TOOLS)
+    await create_react_agent(ChatOpenAI(model="m"), NODE).ainvoke({"messages": [("user", text)]})
+""",
+    "agents": """
+from agents import Agent, OpenAIChatCompletionsModel, Runner, function_tool
+from openai import AsyncOpenAI
+
+TOOLS = [function_tool(get_weather, failure_error_function=lambda context, error: type(error).__name__)]
+async def play(swap, text, session):
+    await Runner.run(Agent("bot", model=OpenAIChatCompletionsModel("m", AsyncOpenAI()), tools=swap(TOOLS)), text)
+""",
+    "llama_index.core": """
+from llama_index.core.agent.workflow import FunctionAgent
+from llama_index.core.tools import FunctionTool
+from llama_index.llms.openai_like import OpenAILike
+
+TOOLS = [FunctionTool.from_defaults(get_weather)]
+async def play(swap, text, session):
+    llm = OpenAILike(model="m", is_chat_model=True, is_function_calling_model=True)
+    await FunctionAgent(tools=swap(TOOLS), llm=llm, streaming=False).run(text)
+""",
+    "smolagents": """
+import smolagents
+
+TOOLS = [smolagents.tool(get_weather)]
+def play(swap, text, session):
+    smolagents.ToolCallingAgent(swap(TOOLS), smolagents.OpenAIModel("m"), verbosity_level=0).run(text)
+""",
+    "crewai": """
+from crewai import LLM, Agent, Crew, Task
+from crewai.tools import tool
+
+TOOLS = [tool(get_weather)]
+def play(swap, text, session):
+    agent = Agent(role="Bot", goal="Help.", backstory="None.", tools=swap(TOOLS), llm=LLM("m", provider="openai"))
+    Crew(agents=[agent], tasks=[Task(description=text, expected_output="A word.", agent=agent)]).kickoff()
+""",
+    "autogen_agentchat": """
+from autogen_agentchat.agents import AssistantAgent
+from autogen_core.tools import FunctionTool
+from autogen_ext.models.openai import OpenAIChatCompletionClient
+
+TOOLS = [FunctionTool(get_weather, "Weather in a city.")]
+async def play(swap, text, session):
+    client = OpenAIChatCompletionClient(model="gpt-4o")
+    await AssistantAgent("bot", client, tools=swap(TOOLS), reflect_on_tool_use=True).run(task=text)
+""",
+    "pydantic_ai": """
+from pydantic_ai import Agent
+
+AGENT = Agent("openai-chat:m", tools=[get_weather])
+def play(swap, text, session):
+    swap(AGENT).run_sync(text)
+""",
+    "agno": """
+from agno.agent import Agent
+from agno.models.openai import OpenAIChat
+from agno.tools import tool
+
+AGENT = Agent(model=OpenAIChat(id="m"), tools=[tool(get_weather)])
+def play(swap, text, session):
+    swap(AGENT.tools)
+    AGENT.run(text)
+""",
+    "google.adk": """
+from google.adk.agents import Agent
+from google.adk.models.lite_llm import LiteLlm
+from google.adk.runners import InMemoryRunner
+from google.adk.tools import FunctionTool
+
+AGENT = Agent(name="bot", model=LiteLlm("openai/m"), tools=[FunctionTool(get_weather)])
+async def play(swap, text, session):
+    swap(AGENT.tools)
+    await InMemoryRunner(AGENT).run_debug(text, quiet=True)
+""",
+    "dspy": """
+import dspy
+
+dspy.configure(lm=dspy.LM("openai/m", cache=False))
+AGENT = dspy.ReAct("question -> answer", tools=[get_weather])
+def play(swap, text, session):
+    swap([AGENT.tools["get_weather"]])
+    AGENT(question=text)
+""",
+    "qwen_agent": """
+from qwen_agent.agents import FnCallAgent
+from qwen_agent.tools.base import BaseTool, register_tool
+
+@register_tool("get_weather")
+class Weather(BaseTool):
+    description = "查询天气"
+    parameters = [{"name": "city", "type": "string", "required": True}]
+
+    def call(self, params, **context):
+        return {"temp": look_up(self._verify_json_format_args(params)["city"]).temp}
+
+def play(swap, text, session):
+    model = {"model": "m", "model_server": session.base_url, "generate_cfg": {"seed": 0}}
+    FnCallAgent(llm=model, function_list=swap(["get_weather"])).run_nonstream([{"role": "user", "content": text}])
+""",
+    "langchain_mcp_adapters": """
+from langchain.agents import create_agent
+from langchain_mcp_adapters.tools import load_mcp_tools
+from langchain_openai import ChatOpenAI
+from mcp.server.fastmcp import FastMCP
+from mcp.shared.memory import create_connected_server_and_client_session as connect
+
+(server := FastMCP("weather")).tool()(get_weather)
+async def play(swap, text, session):
+    async with connect(server) as connection:
+        agent = create_agent(ChatOpenAI(model="m"), swap(await load_mcp_tools(connection)))
+        return (await agent.ainvoke({"messages": [("user", text)]}))["messages"][-2].artifact
+""",
+}
+CREW = REPOSITORY / "agents/crewai/.venv"
+
+
+def one_look_up(name):
+    """A model that calls the tool once for the city in hand, in the framework's own way. Nowhere is a bad argument."""
+
+    def script(request):
+        text = json.dumps(request)
+        if request.get("model") == "end":
+            return "Noted."
+        city = re.findall(r"Weather in ([A-Z]\w+)\.", text)[-1]
+        args, done = {} if city == "Nowhere" else {"city": city}, len(seen) and seen[-1] == city
+        seen.append(city)
+        if name == "dspy":
+            return dspy_reply("submit", answer="Done.") if done else dspy_reply("get_weather", **args)
+        if name == "qwen_agent":
+            asked = f"<tool_call>\n{json.dumps({'name': 'get_weather', 'arguments': args})}\n</tool_call>"
+            return stream(chunk(content="Done." if done else asked), chunk("stop") | {"usage": USAGE})
+        if name == "smolagents" and done:
+            return calls(call("final_answer", "c2", answer="Done."))
+        return "Done." if done else calls(call("get_weather", **args))
+
+    seen = []
+    return script
+
+
+@pytest.mark.parametrize("name", ALIKE)
+def test_the_model_is_sent_the_same_whether_a_tool_is_swapped_or_not(project, name):
+    """Paris and Oslo have mocks, of which Oslo's raises. Rome and Lima are their like in `record_tools`."""
+    if name != "crewai":
+        needs(name)
+    elif not CREW.is_dir():
+        pytest.skip("needs CrewAI's environment")
+    python = f"python = {json.dumps(str(CREW))}" if name == "crewai" else ""
+    settings = (
+        f'{python}\nsafe_tools = ["get_weather"]\nrecord_tools = ["get_weather"]\nmax_steps = 60\ntimeout_s = 300'
+    )
+    own(project, FORECAST + ALIKE[name] + BOTH_WAYS, settings)
+    paris = {"returns": {"temp": 14}} | ({"artifact": {"source": "met"}} if name == "langchain" else {})
+    rules = [{"when": {"city": "Paris"}, **paris}, {"when": {"city": "Oslo"}, "raises": "ConnectionError: refused"}]
+    cities = "Paris Oslo Rome Lima Nowhere"
+    if "mcp" in name:  # How a server words its results and errors is its own affair, so only real ones can be alike.
+        rules, cities = [], "Rome Lima"
+    if name == "qwen_agent":  # It leaves a bad argument to the tool's own code.
+        cities = cities.removesuffix(" Nowhere")
+    project.cases({"id": "a", "input": cities, "mocks": {"get_weather": rules}})
+    project.model.script = one_look_up(name)
+    (result,) = harness.run(record="all").results
+    assert result.answer == "Done.", result.reason
+    # A traceback has no frames of code that did not run.
+    sent = [re.sub(r"(?:\\+n +File.*?)+(?=\\+n[^ ])", "", json.dumps(request)) for request in project.model.requests]
+    assert sent[: len(sent) // 2] == sent[len(sent) // 2 :]
+    assert (project.root / "ran").read_text().split() == [*cities.removesuffix("Nowhere").split(), "Rome", "Lima"]
+    assert [rule["when"] for rule in read(project.agent / "mocks.json")["mocks"]["get_weather"]] == [{"city": "Rome"}]

@@ -3,7 +3,7 @@ from crewai.tools import tool
 
 
 @tool
-def get_weather(city: str) -> dict:
+def get_weather(city: str) -> str:
     """Current weather in a city."""
     raise RuntimeError("the real weather service was called")
 

@@ -30,8 +30,8 @@ def work_of(path: str, name: str, agent: str, read: Read) -> dict[str, set[str]]
             return
         found[file].add(text)
         for used in _used(node):
-            if used[0] in ("self", "cls"):
-                look_up(file, [*scope, *used[1:2]])
+            if used[0] in ("self", "cls") and used[1:]:
+                look_up(file, [*scope, used[1]])
             else:
                 follow(
                     file, used, [inner for inner in ast.walk(node) if isinstance(inner, ast.Import | ast.ImportFrom)]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from harness.environments.real import RealOutcome, RunItYourself
+from harness.environments.results import error_result
 from harness.environments.toolbox import Toolbox
 from harness.environments.world import functions_of
 from harness.errors import CaseError
@@ -57,6 +58,7 @@ class ToolDesk:
             "/swapped": self._note_swaps,
             "/swapped/call": self._call_of_a_stand_in,
             "/swapped/kept": self._keep,
+            "/swapped/misfit": self._note_misfit,
             "/swapped/ran": self._note_run,
             "/swapped/which": self._which,
         }
@@ -99,6 +101,11 @@ class ToolDesk:
     def _keep(self, told: Told) -> Answer:
         name, args = told["name"], self._read(told)[0]
         return _answer(self._traced(name, args, self.toolbox.keep(name, args, told["outcome"])))
+
+    def _note_misfit(self, told: Told) -> None:
+        result = error_result("invalid_arguments", told["outcome"]["raises"])
+        result.raised = result.value["error"]
+        self._traced(told["name"], self._read(told)[0], result)
 
     def _note_run(self, told: Told) -> None:
         outcome = told["outcome"]

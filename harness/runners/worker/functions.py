@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+import types
 import typing
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -47,14 +48,30 @@ def signature_of(function: Callable[..., Any]) -> inspect.Signature:
         return inspect.signature(lambda *args, **named: None)
 
 
+def hollowed(function: types.FunctionType) -> Callable[..., None]:
+    """By its code, since a decorator may claim the signature of what it wraps and take other arguments."""
+    bare = types.FunctionType(function.__code__, {}, None, function.__defaults__, function.__closure__)
+    bare.__kwdefaults__ = function.__kwdefaults__
+    parameters = [
+        p if p.default is p.empty else p.replace(default=None) for p in signature_of(bare).parameters.values()
+    ]
+    hollow: Callable[..., None] = eval(f"lambda {str(inspect.Signature(parameters))[1:-1]}: None")
+    hollow.__qualname__ = function.__qualname__
+    return hollow
+
+
 @dataclass
 class FunctionStandIn(StandIn):
-    """The first `bound` values, and the keywords in `fixed`, are not the caller's: as `self`, or a partial's."""
+    """The first `bound` values, and the keywords in `fixed`, are not the caller's: as `self`, or a partial's.
+
+    `hollow` takes the arguments that the real function takes, and does nothing.
+    """
 
     signature: inspect.Signature = field(default_factory=inspect.Signature)
     convention: Convention = Convention()
     bound: int = 0
     fixed: Named = field(default_factory=dict)
+    hollow: Callable[..., None] | None = None
 
     def _keys(self, count: int) -> list[str]:
         """The names of so many positional values, with "" for one that is not the caller's."""
@@ -86,6 +103,14 @@ class FunctionStandIn(StandIn):
             return False
         typed = annotation is not inspect.Parameter.empty and isinstance(value, (dict, list))
         return key not in _CONTEXT_NAMES or typed or isinstance(value, _SCALARS)
+
+    def misfit(self, given: Values, named: Named) -> TypeError | None:
+        try:
+            if self.hollow:
+                self.hollow(*given, **named)
+        except TypeError as error:
+            return error
+        return None
 
     def with_arguments(self, given: Values, named: Named, changed: Named) -> tuple[Values, Named]:
         def current(key: str, was: Any) -> Any:

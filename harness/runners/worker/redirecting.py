@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
 
 from harness.runners.worker import link
-from harness.runners.worker.functions import signature_of
+from harness.runners.worker.functions import hollowed, signature_of
 from harness.runners.worker.stand_ins import Named, StandIn, Values, running
 
 # By the kind of function: how it is defined, and how it passes a call on.
@@ -17,6 +17,7 @@ _FORMS: list[tuple[Callable[[Any], bool], str, str]] = [
     (inspect.isgeneratorfunction, "def", "yield from junction.stream(values, named)"),
     (callable, "def", "return junction.call(values, named)"),
 ]
+_OURS = (f"{__package__}.", "contextlib")
 junctions: list["Junction"] = []
 _by_function: dict[Any, "Junction"] = {}
 
@@ -27,8 +28,9 @@ class Junction:
     def __init__(self, function: types.FunctionType) -> None:
         parts = function.__code__, function.__globals__, function.__name__, function.__defaults__, function.__closure__
         self._original = types.FunctionType(*parts)
-        self._original.__kwdefaults__ = function.__kwdefaults__
+        self._original.__kwdefaults__, self._original.__qualname__ = function.__kwdefaults__, function.__qualname__
         self.signature, self.code, self.real = signature_of(function), function.__code__, _gathering(self._original)
+        self.hollow = hollowed(function)
         self._tools: dict[tuple[str, int], tuple[Any, StandIn]] = {}
 
     def add(self, tool: StandIn, owner: Any) -> None:
@@ -54,6 +56,18 @@ class Junction:
         chosen = link.send("/swapped/which", {**last.asked(values, named), "names": list(tools), "sure": bool(meant)})
         # In doubt, a mock does no harm.
         return tools.get(chosen) or (min(tools.values(), key=lambda tool: tool.safe) if meant else None)
+
+    @staticmethod
+    def leave_traceback(error: Exception) -> None:
+        """DSPy and Qwen-Agent show it to the model, and a recording must not hold our paths and line numbers."""
+        entries, entry = [], error.__traceback__ and error.__traceback__.tb_next
+        while entry:
+            entries += [] if str(entry.tb_frame.f_globals.get("__name__")).startswith(_OURS) else [entry]
+            entry = entry.tb_next
+        kept = None
+        for entry in reversed(entries):
+            kept = types.TracebackType(kept, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+        error.__traceback__ = kept
 
     def call(self, values: Values, named: Named) -> Any:
         tool = self._tool_for(values, named)
@@ -119,7 +133,11 @@ def redirect(function: types.FunctionType) -> Junction:
         f"        [{cells}]\n"
         f"        from {__name__} import junctions\n"
         f"        junction = junctions[{len(junctions) - 1}]\n"
-        f"        {body}\n"
+        f"        try:\n"
+        f"            {body}\n"
+        f"        except Exception as error:\n"
+        f"            junction.leave_traceback(error)\n"
+        f"            raise\n"
         f"    return inner"
     )
     namespace: dict[str, Any] = {}

@@ -56,6 +56,10 @@ class StandIn:
     def with_arguments(self, given: Values, named: Named, changed: Named) -> tuple[Values, Named]:
         return given, named | changed
 
+    def misfit(self, given: Values, named: Named) -> TypeError | None:
+        """What Python would say to arguments that the real function does not take."""
+        return None
+
     def outcome(self, value: Any) -> Named:
         """What the real tool returned, in the keys of a mock rule."""
         return {"returns": values.as_json(value)}
@@ -91,6 +95,9 @@ class _Call:
 
     def __init__(self, tool: StandIn, given: Values, named: Named) -> None:
         self._tool, self._asked = tool, tool.asked(given, named)
+        if not tool.safe and (error := tool.misfit(given, named)):
+            link.send("/swapped/misfit", {**self._asked, "outcome": {"raises": exceptions.described(error, {})}})
+            raise error
         self._answer: Answer = Answer() if tool.safe else link.send("/swapped/call", self._asked)
         self._failure: Named | None = None
         self.value: Any = None

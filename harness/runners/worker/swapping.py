@@ -14,7 +14,7 @@ from fnmatch import fnmatchcase
 from typing import Any, TypeVar, overload
 
 from harness.runners.worker import frameworks, innermost, link, mcp_calls
-from harness.runners.worker.functions import Convention, FunctionStandIn, signature_of
+from harness.runners.worker.functions import Convention, FunctionStandIn, hollowed, signature_of
 from harness.runners.worker.redirecting import code_of, redirect
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -148,9 +148,8 @@ class _Swapping:
         junction, written = redirect(function), inspect.unwrap(function)
         names = getattr(written, "__globals__", {})
         bound += owner is not None
-        junction.add(
-            FunctionStandIn(name, junction.real, safe, names, junction.signature, convention, bound, fixed), owner
-        )
+        real, signature, hollow = junction.real, junction.signature, junction.hollow
+        junction.add(FunctionStandIn(name, real, safe, names, signature, convention, bound, fixed, hollow), owner)
         if not safe and (code := code_of(written)):
             self.news["sources"].append([name, code.co_filename, written.__qualname__])
         return tool
@@ -168,7 +167,9 @@ def _wrapper(tool: Any) -> Any:
     wrapper: Any = functools.wraps(tool, updated=("__dict__",) * inspect.isroutine(tool))(
         call_async if inspect.iscoroutinefunction(tool) else call
     )
-    redirect(wrapper)
+    junction = redirect(wrapper)
+    if isinstance(tool, types.FunctionType):
+        junction.hollow = hollowed(tool)
     return wrapper
 
 
