@@ -348,7 +348,7 @@ async def run(session):
 """
     own(project, code)
     wanted = {name: {"city": "Paris"} for name in ("by_hand", "delegate", "injected", "subclass", "whole")}
-    wanted |= {"nullable": {"city": "Paris", "unit": None}, "simple": {"tool_input": "Paris"}}
+    wanted |= {"nullable": {"city": "Paris", "unit": None}, "simple": {"__arg1": "Paris"}}
     project.model.script = [calls(*(call(name, name, **args) for name, args in wanted.items()))]
     project.cases({"id": "a", "input": "x", "mocks": {"*": {"returns": "mild"}}})
     (result,) = harness.run(record="all").results

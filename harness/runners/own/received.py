@@ -17,6 +17,9 @@ def arguments_of(asked: Asked, tool: Tool | None, calls: list[ToolCall]) -> Argu
     args, schema = asked["args"], tool.parameters if tool else {}
     if len(args) == 1 and (fields := _gathered(*next(iter(args.items())), tool, calls)) is not None:
         return fields
+    if len(args) == 1 and asked["validated"] and args.keys().isdisjoint(schema.get("properties") or ()):
+        # A tool with one input may know it by another name than the model does.
+        args = next((call.args for call in calls if list(call.args.values()) == list(args.values())), args)
     return args | {name: None for name in asked["nulls"] if name in (schema.get("required") or ())}
 
 

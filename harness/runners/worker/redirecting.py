@@ -60,14 +60,16 @@ class Junction:
     @staticmethod
     def leave_traceback(error: Exception) -> None:
         """DSPy and Qwen-Agent show it to the model, and a recording must not hold our paths and line numbers."""
-        entries, entry = [], error.__traceback__ and error.__traceback__.tb_next
+        own = error.__traceback__
+        assert own
+        entries, entry = [], own.tb_next
         while entry:
             entries += [] if str(entry.tb_frame.f_globals.get("__name__")).startswith(_OURS) else [entry]
             entry = entry.tb_next
         kept = None
         for entry in reversed(entries):
             kept = types.TracebackType(kept, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
-        error.__traceback__ = kept
+        error.__traceback__ = own.tb_next = kept  # Python 3.10 raises again with the entry that it had.
 
     def call(self, values: Values, named: Named) -> Any:
         tool = self._tool_for(values, named)
