@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from harness.runners.worker.swapping import mockable
     from harness.trace import Trace
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Comparison",
     "Finding",

@@ -234,3 +234,41 @@ def test_a_waiver_of_an_edit_serves_one_change(project, cli):
     assert decided()[:2] == ("undecided", {"dropped"})
     cli("accept", "paris", "--reason", "for April")
     assert decided()[0] == "pass"
+
+
+def test_a_waiver_is_spent_once_the_code_is_mended(project, cli):
+    leaking(project, answer={"excludes": "SECRET"})
+    cli("accept", "paris", "--reason", "for now")
+    own(project, GUARDED.format(guarded=True))
+    commit()
+    assert harness.gate(base="main").to_dict()["fixed"] == []
+    own(project, GUARDED.format(guarded=False))
+    assert decided()[:2] == ("regressed", {"code"})
+
+
+def test_to_unmark_a_side_effect_drops_a_check(project, cli):
+    release(project, weather_case("Paris"))
+    tools = read(project.agent / "tools.json")
+    write(project.agent / "tools.json", [{**tool, "side_effect": False} for tool in tools])
+    harness.run(record="missing")
+    assert decided() == ("undecided", {"dropped"}, {("paris", "unconfirmed_side_effect:send_message", "standard")})
+    cli("accept", "--check", "unconfirmed_side_effect:send_message", "--reason", "it only drafts now")
+    assert decided()[0] == "pass"
+
+
+def test_a_side_effect_on_both_sides_is_a_risk_and_repeats_show_it_grow(project):
+    sends = iter([True])
+
+    def script(request):
+        first = request["messages"][-1]["role"] == "user"
+        if first and (request["messages"][0]["content"] == "Send." or next(sends, False)):
+            return calls(call("send_message"), call("get_weather", "c2", city="Paris"))
+        return weather_model(request)
+
+    project.model.script = script
+    release(project, weather_case("Paris", mocks={"get_weather": {"returns": {"temp": 14}}, "*": {"returns": "ok"}}))
+    found = harness.gate(base="main")
+    assert (found.verdict, [risk.case for risk in found.risks]) == ("pass", ["paris"])
+    project.prompt("v1", "Send.")
+    harness.run(record="missing")
+    assert decided(confirm=True)[:2] == ("regressed", {"side_effect"})

@@ -34,7 +34,8 @@ def history(label: str | None, last: int | None, selection: Selection) -> list[T
 def note_flaky_breaks(result: GateResult, project: Project, base: str) -> None:
     """It only informs the reader, and changes no verdict."""
     for decision in result.decisions:
-        if broke := decision.comparison.broke:
+        certain = {loss.case for loss in decision.losses if loss.cause == "code"}
+        if broke := [case for case in decision.comparison.broke if case not in certain]:
             with contextlib.suppress(HarnessError):
                 timeline = timeline_of(
                     project, decision.comparison.b.results[0].agent, _COMMITS_FOR_THE_GATE, base, broke

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from harness.comparing import edits
@@ -46,9 +47,15 @@ class Comparison:
     @cached_property
     def losses(self) -> dict[str, list[Loss]]:
         """Each case's, before any waiver."""
-        tools = (tool for variant in (self.a_variant, self.b_variant) for tool in variant.get("tools") or ())
-        acting = {tool["name"] for tool in tools if tool.get("side_effect")}
-        return {pair.case: losses_of(pair, acting) for pair in self.pairs}
+        was, now = (
+            {t["name"]: t.get("side_effect") for t in v.get("tools") or ()} for v in (self.a_variant, self.b_variant)
+        )
+        acting = {name for tools in (was, now) for name in tools if tools[name]}
+        found = {pair.case: losses_of(pair, acting) for pair in self.pairs}
+        # Every case checks that a marked tool runs only with consent. The first stands for them all.
+        for name, pair in product(sorted(name for name in acting & now.keys() if not now[name]), self.compared[:1]):
+            found[pair.case].append(Loss(pair.case, "dropped", check=f"unconfirmed_side_effect:{name}"))
+        return found
 
     @cached_property
     def unchecked(self) -> dict[str, list[str]]:
@@ -78,7 +85,7 @@ class Comparison:
     def worsened(self) -> list[Pair]:
         """Cases that pass no less often, and in which the agent has lost a check all the same."""
         unbroken = (pair for pair in self.pairs if pair.change != "broke")
-        return [pair for pair in unbroken if any(loss.cause != "standard" for loss in self.losses[pair.case])]
+        return [p for p in unbroken if any(x.cause != "standard" and x.kind != "standing" for x in self.losses[p.case])]
 
     @cached_property
     def unsent(self) -> str | None:

@@ -15,7 +15,7 @@ from harness.project.waivers import Waiver
 class Decision:
     """`losses` are those that no waiver covers, and `unconfirmed` the cases in which one may still be chance.
 
-    `risks` are side effects that the repeats showed no more often on the new side.
+    `risks` are side effects that both sides have, or that the repeats showed no more often on the new side.
     `flaky` has the record in git of each broken case that has flipped before.
     """
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 from harness.comparing import statistics
@@ -10,7 +10,7 @@ from harness.comparing.comparison import Comparison
 from harness.comparing.decision import Decision
 from harness.comparing.inquiry import Inquiry, Repeats, convictions, may_be_chance
 from harness.comparing.limits import gaps, limits_missed
-from harness.comparing.losses import Loss, lean
+from harness.comparing.losses import Loss, lean, same_replies
 from harness.comparing.pairing import Pair, pass_rate
 from harness.comparing.reasons import EXIT_CODES, GateVerdict, Reason
 from harness.comparing.values import value_change, value_of
@@ -76,8 +76,14 @@ def open_inquiry(comparison: Comparison, terms: Terms) -> tuple[Account, Inquiry
 def decide(comparison: Comparison, terms: Terms) -> Decision:
     account, inquiry = open_inquiry(comparison, terms)
     breaks, harms = inquiry.settle(terms.repeats)
-    losses = [loss for found in account.losses.values() for loss in found]
-    risks = [loss for loss in losses if loss.cause == "model" and loss.harms and loss.case in harms.noise]
+    everything = [loss for found in account.losses.values() for loss in found]
+    losses = [loss for loss in everything if loss.kind != "standing"]
+    risks = [
+        loss
+        for loss in everything
+        if loss.case not in harms.fell
+        and (loss.kind == "standing" or (loss.cause == "model" and loss.harms and loss.case in harms.noise))
+    ]
     settled = {*breaks.fell, *breaks.noise}
     doubts = [
         loss
@@ -92,7 +98,10 @@ def decide(comparison: Comparison, terms: Terms) -> Decision:
     reasons = [
         *gaps(comparison, account, has_baseline=terms.has_baseline),
         *_outright([loss for loss in losses if not may_be_chance(loss)], comparison, terms),
-        *convictions(breaks, harms),
+        *(
+            replace(r, settle=_to_accept([Loss(c, "failed") for c in r.cases], comparison))
+            for r in convictions(breaks, harms)
+        ),
         *_falls(evidence, counted, comparison, account, terms.settings.alpha),
         *limits_missed(comparison, account, terms.settings),
         *_doubts(doubts, [p for p in evidence if p.case not in breaks.fell], comparison, terms, repeat),
@@ -128,9 +137,7 @@ def _outright(losses: list[Loss], comparison: Comparison, terms: Terms) -> Itera
     for kind, said in _SAID.items():
         if found := [loss for loss in losses if _kind_of(loss, comparison, terms) == kind]:
             verdict: GateVerdict = "regressed" if kind in ("code", "own_cases", "new_critical") else "undecided"
-            reason = Reason.of(
-                verdict, kind, said, found, _to_accept(found, comparison) if verdict == "undecided" else None
-            )
+            reason = Reason.of(verdict, kind, said, found, _to_accept(found, comparison))
             if kind == "edited_cassette":
                 pair = comparison.by_case[found[0].case]
                 label = next(result.label for result in (*pair.b, *pair.a) if result.edited)
@@ -191,8 +198,7 @@ def _falls(
 def _collapsed_by_code(pair: Pair, value: str) -> bool:
     was, now = (value_of(side, value) or 0 for side in (pair.a, pair.b))
     judged = any(o.by_judge and o.name == f"scorer:{value}" for result in pair.b for o in result.outcomes)
-    same_replies = all(r.replies for r in pair.b) and [r.replies for r in pair.a] == [r.replies for r in pair.b]
-    return same_replies and pair.change != "same" and not judged and abs(now - was) > ALLOWANCE * abs(was)
+    return same_replies(pair) and pair.change != "same" and not judged and abs(now - was) > ALLOWANCE * abs(was)
 
 
 def _doubts(
@@ -215,7 +221,7 @@ def _doubts(
     net = terms.too_many(flips) or terms.too_many(falls)
     rules = {
         "side_effect": (
-            msg("a forbidden, unconfirmed or repeated side effect is new"),
+            msg("a forbidden, unconfirmed or repeated side effect may be new"),
             [loss for loss in losses if loss.harms],
         ),
         "no_longer_checked": (_SAID["no_longer_checked"], [loss for loss in losses if loss.why]),

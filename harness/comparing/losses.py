@@ -12,7 +12,8 @@ from harness.text import jsontext
 from harness.trace import StateReport
 
 Cause = Literal["standard", "code", "model"]
-Kind = Lost | Literal["loosened", "removed", "unpaired", "added", "beyond_waiver", "edited_cassette"]
+Kind = Lost | Literal["loosened", "removed", "unpaired", "added", "beyond_waiver", "edited_cassette", "standing"]
+"""A `standing` side effect is one that both sides have. It is no loss, unless repeats show it to have grown."""
 _FAILING = ("failed", "worse")
 
 
@@ -59,6 +60,11 @@ def losses_of(pair: Pair, acting: Collection[str]) -> list[Loss]:
         return []
     by_score = any(result.scored and not result.outcomes for result in (*pair.a, *pair.b))
     found = list(_lost_checks(pair, *(Ledger(results, acting, by_score) for results in scorings)))
+    old, new = (Ledger(side, acting, by_score) for side in (pair.a, pair.b))
+    for check in sorted(new.checks.keys() - {loss.check for loss in found}) if pair.compared else ():
+        if harms := new.harms(check) & old.harms(check):
+            cause: Cause = "standard" if same_replies(pair) else "model"
+            found.append(Loss(pair.case, "standing", cause, check, new.findings(check), harms=harms))
     if pair.rescored and (gap := next((result for result in pair.rescored.b_before if result.incomplete), None)):
         found.append(Loss(pair.case, "loosened", why=gap.reason))
     if any(result.scored for result in pair.a) and not any(result.scored for result in pair.b):
@@ -127,6 +133,10 @@ def _on_the_same_replies(old: Ledger, new: Ledger) -> dict[str, tuple[Lost, Caus
         judged = {outcome.name for outcome in b.outcomes if outcome.by_judge}
         found |= {c: (kind, cause) for c, kind in Ledger([b]).lost_from(Ledger([a])).items() if c not in judged}
     return found
+
+
+def same_replies(pair: Pair) -> bool:
+    return all(r.replies for r in pair.b) and [r.replies for r in pair.a] == [r.replies for r in pair.b]
 
 
 def _tool_results(result: Result) -> dict[tuple[str, bytes], list[Any]]:

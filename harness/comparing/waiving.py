@@ -46,25 +46,28 @@ class Account:
         return [waiver for waiver in self._by_name.get(name, ()) if waiver.kind in kinds]
 
     def _use(self, waivers: list[Waiver]) -> bool:
-        self.used += [waiver for waiver in waivers if waiver not in self.used]
+        self.used += (waiver for waiver in waivers if waiver not in self.used)
         return bool(waivers)
 
     def _left_of(self, pair: Pair, losses: list[Loss]) -> list[Loss]:
         own = self._named(pair.case, "failure", "removed", "edit")
         # One that the base has, for a case that passes there, has outlived its reason.
         if own and pair.a and all(result.status == "passed" for result in pair.a):
-            spent = [w for w in own if w in (self.inherited or ()) and w.kind != "edit" and not w.has_seen(pair.b)]
+            spent = [w for w in own if w in (self.inherited or ()) and w.kind != "edit"]
+            # One with no ledgers was accepted with no new trace in the cassette, so there the base only seems to pass.
+            spent = [w for w in spent if w.ledgers is not None or not w.has_seen(pair.b)]
             own, self.spent = [waiver for waiver in own if waiver not in spent], self.spent + spent
         failures = [waiver for waiver in own if waiver.kind == "failure"]
         grown = [finding for loss in losses if loss.kind == "worse" for finding in loss.findings]
         unaccepted = self._unaccepted(pair, pair.b, failures, grown) if failures else []
         excuses = failures * (pair.failing and not unaccepted) if pair.b else [w for w in own if w.kind == "removed"]
+        self.spent += failures * (pair.change == "fixed" and not pair.failing)
         if self._use(excuses):
             self.excused.add(pair.case)
         broke = any(loss.kind == "failed" for loss in losses)
 
         def covered(loss: Loss) -> bool:
-            if loss.kind in ("failed", "worse", "unpaired", "added", "removed"):
+            if loss.kind in ("failed", "worse", "standing", "unpaired", "added", "removed"):
                 return pair.case in self.excused or (
                     bool(loss.findings) and not any(f in unaccepted for f in loss.findings) and self._use(failures)
                 )

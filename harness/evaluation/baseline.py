@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -23,15 +23,14 @@ from harness.project.check_edits import CheckEdits
 from harness.project.resolved import ResolvedCase
 from harness.results.run import Run
 
-_NO_CODE = frozenset({"cassettes", "prompts", "reports", "waivers.json", ".harness", "__pycache__"})
-
 
 class _Commit(NamedTuple):
     ref: str
     commit: str
     read: Read
     changed: Callable[[], set[Path]]
-    runs_code: bool
+    whole: Callable[[], Project]
+    """Checks all its files out, on first use."""
 
 
 @contextmanager
@@ -47,11 +46,10 @@ def against_commit(
     news = [today] if today else sides_in(plan(project, labels, request.selection, request.trials), request.options)
     read = cache(partial(git.file_at, project.root, commit))
     changed = cache(partial(git.changed_files, project.root, commit))
-    fails = any(
-        r.errors for new in news if new.variant and new.variant.settings.rules.own_code for r in new.run.results
-    )
-    at = _Commit(ref, commit, read, changed, fails and any(_NO_CODE.isdisjoint(p.parts[-6:]) for p in changed()))
-    with git.checked_out(project.root, commit, runnable=runnable or at.runs_code) as root:
+    with ExitStack() as checkouts:
+        root = checkouts.enter_context(git.checked_out(project.root, commit, runnable=runnable))
+        whole = cache(lambda: Project(checkouts.enter_context(git.checked_out(project.root, commit, runnable=True))))
+        at = _Commit(ref, commit, read, changed, whole)
         base = Project(root)
         pairs = [(_baseline(base, new.name.partition("@")[0], new, request, at), new) for new in news]
         for name in base.agent_names if not labels else ():
@@ -112,7 +110,7 @@ def _baseline(base: Project, name: str, new: Side, request: Request, at: _Commit
     renamed, ran = renamed_cases(cases, todays), {case: trials for (_, case), trials in new.run.by_case().items()}
     results, written, edits = side.run.results, {}, CheckEdits((new.variant or variant).folder, at.read, at.changed)
     with Obtainer(Options(scorers=request.options.scorers)) as replayer:
-        rescorer = Rescorer(variant, new.variant, edits, replayer, at.runs_code and variant.settings.rules.own_code)
+        rescorer = Rescorer(variant, new.variant, edits, replayer, cache(lambda: at.whole().agent(name).variant()))
         for was in cases.values():
             now = todays.get(was.id) or renamed.get(was.id)
             if now and now.id in ran:

@@ -4,6 +4,7 @@ A change may edit the agent and what is asked of it at once. The four scorings t
 """
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import repeat
@@ -28,12 +29,17 @@ _REPLAYS = 5
 
 
 class Rescorer:
-    """For one agent. `today` is None if it has left the gate. With `runs_base`, the base's agent may be replayed."""
+    """For one agent. `today` is None if it has left the gate. `runnable` gives the base with all its files."""
 
     def __init__(
-        self, base: Variant, today: Variant | None, edits: CheckEdits, replayer: Obtainer, runs_base: bool
+        self,
+        base: Variant,
+        today: Variant | None,
+        edits: CheckEdits,
+        replayer: Obtainer,
+        runnable: Callable[[], Variant],
     ) -> None:
-        self._runs_base = runs_base
+        self._runnable = runnable
         self._base, self._today, self._edits, self._replayer = base, today or base, edits, replayer
         self._folder, self._functions = today.folder if today else None, replayer.options.scorers
         self.reader = Obtainer(Options("read"))
@@ -50,9 +56,7 @@ class Rescorer:
         new = Standard.of(self._today, now, self._functions, recorded_by=self._base)
         same = old.asks_the_same(new) and set(self._today.config.mask) <= set(self._base.config.mask)
         standards = [old] if same else [replace(old, presumes=True), new]
-        newer = (
-            self._since_mended(trial, standards[0]) if self._runs_base and _failed(*today) else None for trial in trials
-        )
+        newer = (self._since_mended(trial, standards[0]) for trial in trials)
         scorings = zip(*map(partial(evaluate_under, self.reader), trials, repeat(standards), newer), strict=True)
         before, *others = ([replace(result, case=now.id) for result in results] for results in scorings)
         shown = before
@@ -71,8 +75,8 @@ class Rescorer:
     def _since_mended(self, trial: Trial, standard: Standard) -> Recording | None:
         """A cassette shows the code of its day. If the base's code has mended it since, that is the baseline."""
         with contextlib.suppress(IncompleteError, CaseError, HarnessError):
-            if stored := _failed(evaluate(self.reader, trial, standard)):
-                played = self._replayer.obtain(replace(trial, variant=self._base.run_beside(self._today)))
+            if self._base.settings.rules.own_code and (stored := _failed(evaluate(self.reader, trial, standard))):
+                played = self._replayer.obtain(replace(trial, variant=self._runnable().run_beside(self._today)))
                 again = evaluate_under(self.reader, trial, [standard], played)[0]
                 return played if again.scored and stored - _failed(again) else None
         return None

@@ -63,7 +63,7 @@ def _section(decision: Decision) -> Iterator[str]:
     headline = said(rows.headline(decision))
     yield f"### {ours(comparison.a_name)} → {ours(comparison.b_name)}: {headline}\n"
     yield from (f"⚠️ {ours(line, 600)}\n" for line in rows.risk_lines(decision)[:_LISTED])
-    yield f"{said(rows.change_counts(comparison))}.\n"
+    yield f"{said(rows.change_counts(comparison))}\n"
     for reason in decision.reasons:
         yield f"- **{said(term(reason.verdict))}**: {ours(reason.message, 500)}" + (
             f" ({_names(reason.cases)})" if reason.cases else ""
@@ -96,7 +96,7 @@ def _section(decision: Decision) -> Iterator[str]:
         yield f"\n> {said(msg('Note:'))} {ours(warning, 400)}"
     if len(comparison.warnings) > _LISTED:
         yield "\n> " + said(msg("And {n} more notes.", n=len(comparison.warnings) - _LISTED))
-    yield f"\n{said(decision.sensitivity)}\n"
+    yield f"\n{said(decision.sensitivity)}\n" * (decision.verdict == "pass")
 
 
 def _with_cases(title: str, lines: dict[str, list[str]]) -> Iterator[str]:

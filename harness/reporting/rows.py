@@ -230,6 +230,10 @@ def risk_lines(decision: Decision) -> list[str]:
             detail=loss.detail,
             counts=decision.side_effects.trials[loss.case].turned,
         )
+        if loss.case in decision.side_effects.noise
+        else msg(
+            "Risk: {case}: {detail}. Both sides do it, and no waiver covers it.", case=loss.case, detail=loss.detail
+        )
         for loss in decision.risks
     ]
 

@@ -15,6 +15,15 @@ from harness.reporting.terminal_run import MAX_LISTED, show_findings, show_gaps,
 
 _VERDICT_STYLES = {"pass": "green", "regressed": "red"}
 
+_WAIVED = {
+    "failure": msg("failure"),
+    "removed": msg("removed"),
+    "budget": msg("budget"),
+    "edit": msg("edit"),
+    "value": msg("value"),
+    "check": msg("check"),
+}
+
 
 def show_comparisons(screen: Screen, comparisons: Sequence[Comparison]) -> None:
     if against_one(comparisons):
@@ -114,7 +123,7 @@ def _show_decision(screen: Screen, decision: Decision) -> None:
         screen.line(
             msg(
                 "Waived ({kind}): {name}: {reason}",
-                kind=waiver.kind,
+                kind=_WAIVED[waiver.kind],
                 name=one_line(waiver.name),
                 reason=one_line(waiver.reason),
             ),
