@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import shutil
 import tempfile
 import threading
@@ -158,3 +159,12 @@ def test_recording_again_spoils_no_other_recording(project, cli):
     assert (len(project.cassettes("@shared/*")), cli("prune", "--delete").code) == (6, 0)
     assert (len(project.cassettes("@shared/*")), harness.run("bot@v1", "bot@v2").exit_code) == (4, 0)
     assert "places" not in json.dumps([path.read_text() for path in project.cassettes()])
+
+
+def test_a_key_from_dot_env_has_a_stand_in_where_there_is_no_such_file(project):
+    own(project, "def run(session): return converse(session.input, session.tools, os.environ['CRM_SECRET_KEY'])")
+    (project.root / ".env").write_text("CRM_SECRET_KEY=vB7n2Lq9Xs4Tm8Rz3Kd6")
+    assert harness.run(record="all").exit_code == 0
+    (project.root / ".env").unlink()
+    del os.environ["CRM_SECRET_KEY"]
+    assert harness.run().exit_code == 0

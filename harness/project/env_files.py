@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 from pathlib import Path
 
 from harness.errors import HarnessError
@@ -9,6 +10,7 @@ from harness.files.reading import read_text
 from harness.text import credentials, secrets
 
 _SAMPLES = (".example", ".sample", ".template", ".dist")
+_keys_by_name: dict[str, str] = {}
 
 
 def load(folder: Path) -> None:
@@ -27,4 +29,12 @@ def remember_keys(folder: Path) -> None:
 
             with contextlib.suppress(HarnessError):
                 for line in dotenv.parser.parse_stream(io.StringIO(read_text(path))):
-                    secrets.remember(credentials.in_variable(line.key or "", line.value or "", private=True))
+                    secrets.remember(
+                        keys := list(credentials.in_variable(line.key or "", line.value or "", private=True))
+                    )
+                    _keys_by_name.update((line.key or "", key) for key in keys if key == line.value)
+
+
+def key_variables() -> list[str]:
+    """Those that a .env file has set to a key. CI has no such file."""
+    return sorted(name for name, key in _keys_by_name.items() if os.environ.get(name) == key)

@@ -56,9 +56,13 @@ class MadeFrom(TypedDict, total=False):
 
 
 class Setup(TypedDict, total=False):
-    """Where it was recorded, if it names those `places`, and the `generation` of the responses that it shares."""
+    """Where it was recorded, if it names those `places`, and the `generation` of the responses that it shares.
+
+    `keys` names the variables that held one.
+    """
 
     places: dict[str, str]
+    keys: list[str]
     generation: int
 
 
@@ -155,7 +159,8 @@ class Cassette:
             if not all(rate is None or _is_rate(rate) for rate in (data.get("rates") or {}).values()):
                 raise TypeError
             setup = data.get("setup", {})
-            if type(setup.get("generation", 0)) is not int or {*map(type, setup.get("places", {}).values())} - {str}:
+            texts = (*setup.get("keys", ()), *(setup["places"][name] for name in setup.get("places", ())))
+            if type(setup.get("generation", 0)) is not int or {*map(type, texts)} - {str}:
                 raise TypeError
             return cls.opened(data, path)
         except NewerFormatError as error:

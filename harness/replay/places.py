@@ -47,6 +47,7 @@ class Places:
         self._olds = {
             new: old
             for name, path in was.items()
+            if name in here
             for new, old in zip(*map(_spellings, (here[name], path)), strict=True)
         }
         self._temp = here["temp"] if "temp" in was else None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from harness.messages import msg
+from harness.project import env_files
 from harness.project.resolved import ResolvedCase
 from harness.project.variants import Variant
 from harness.providers.rates import Rate
@@ -73,6 +74,8 @@ class Trial:
         if variant.settings.rules.own_code:
             if places := places_in(variant.root, [[exchange.request for exchange in exchanges], vars(trace)]):
                 setup["places"] = places
+            if keys := env_files.key_variables():
+                setup["keys"] = keys
             if generation := generations.newest(variant.cassettes.parent / generations.SHARED_FOLDER):
                 setup["generation"] = generation
         return setup

@@ -18,5 +18,9 @@ class CommandRunner(OwnCodeRunner):
     def start(self, trial: Trial, now: str, told: list[Access], hosted: "Hosted") -> AbstractContextManager[Process]:
         variant = trial.variant
         assert variant.settings.command
-        env = trial_variables(variant, hosted.address, now, told, sys.executable) | hosted.outer_variables
+        env = (
+            hosted.absent_keys
+            | trial_variables(variant, hosted.address, now, told, sys.executable)
+            | hosted.outer_variables
+        )
         return nullcontext(spawn(variant.settings.command, variant.folder, env, hosted.judge))

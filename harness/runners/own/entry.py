@@ -52,7 +52,7 @@ class EntryRunner(OwnCodeRunner):
         variant, python = trial.variant, _interpreter(trial.variant)
         if (source := (variant.settings.entry or "").rpartition(":")[0]).endswith(".py"):
             source_file(source, variant.folder)
-        env = trial_variables(variant, hosted.address, now, told, python)
+        env = hosted.absent_keys | trial_variables(variant, hosted.address, now, told, python)
         if not processes.CAN_FORK:
             yield spawn(worker_command(python), variant.root, env, hosted.judge)
             return

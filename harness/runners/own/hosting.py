@@ -33,15 +33,19 @@ Start = Callable[["Hosted"], AbstractContextManager[Process]]
 
 
 class Hosted:
-    """`outer_variables` send what honours a proxy through the boundary. With `stays`, it may play several trials."""
+    """`outer_variables` send what honours a proxy through the boundary. With `stays`, it may play several trials.
 
-    def __init__(self, recorder: Recorder, variant: Variant, start: Start, *, replaying: bool, stays: bool) -> None:
-        self.variant, self.replaying, self.stays = variant, replaying, stays
+    `setup` is that of the recording to replay, and None to record.
+    """
+
+    def __init__(self, recorder: Recorder, variant: Variant, start: Start, setup: Setup | None, *, stays: bool) -> None:
+        self.variant, self.stays = variant, stays
+        self.absent_keys = {name: secrets.STAND_IN for name in (setup or {}).get("keys", ()) if name not in os.environ}
         self._start, self._cleanup = start, ExitStack()
         self._endpoint: TrialEndpoint | None = None
         self.conversation: Conversation | None = None
         self.address = self._cleanup.enter_context(recorder.serving(self))
-        self.boundary = Boundary(variant.config, replaying, self._family)
+        self.boundary = Boundary(variant.config, setup is not None, self._family)
         self.boundary.ours.add(recorder.port)
         self._proxy = Proxy(recorder, self, self.boundary, {**os.environ, **variant.settings.env})
         self._cleanup.callback(self._proxy.close)

@@ -126,9 +126,11 @@ class ForkServer:
         self._watch.judge = judge
         (their_input, our_input), (our_output, their_output) = os.pipe(), os.pipe()
         stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the process)
-        job = json.dumps(ForkOrder(folder=str(folder), env=env, libraries=libraries)).encode()
-        with contextlib.suppress(OSError):
-            socket.send_fds(self._socket, [job], [their_input, their_output, stderr.fileno()])
+        # The order goes in a file, since it may be too long for one message.
+        with tempfile.TemporaryFile() as order, contextlib.suppress(OSError):
+            order.write(json.dumps(ForkOrder(folder=str(folder), env=env, libraries=libraries)).encode())
+            order.seek(0)
+            socket.send_fds(self._socket, [b"."], [their_input, their_output, stderr.fileno(), order.fileno()])
         os.close(their_input)
         os.close(their_output)
         pid = self._number()

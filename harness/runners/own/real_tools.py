@@ -1,6 +1,5 @@
 """Accounts for the tool results of the user's own agent that no mock gave."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -25,6 +24,7 @@ _NOT_RUN = lazy.pattern(
 _HELD = lazy.pattern(
     r"(?i)[?？]|approv|confirm|pending|interrupt|review|\bwait|await|permission|\blimit|\bmax|确认|批准|审[批核]|是否|等待|上限"
 )
+_FAILED = lazy.pattern("(?i)error|invalid|valid|unknown|not (?:found|exist)|错误|不存在")
 _NOT_RUN_CHARS = 600
 _REFUSED = deferred(
     "the model called {tool}, which was neither swapped for a mock nor listed as safe to run, so the reply was refused"
@@ -100,7 +100,7 @@ def account_for_results(trace: Trace, case: ResolvedCase, swaps: Swaps, tools: M
                         tool=call.tool,
                     )
                 )
-        elif (call.tool, call.args) in mocked or _never_ran(call, result, tools):
+        elif (call.tool, call.args) in mocked or _never_ran(call, result, tools, call.tool in swaps.swapped):
             result.caveat = msg("the agent's own code answered it, seemingly without running the tool")
         else:
             unmocked = partial(_RAN_OR_MADE_UP, text=jsontext.brief(result.text))
@@ -119,8 +119,11 @@ def _gave_the_answer(call: ToolCall, trace: Trace) -> bool:
     )
 
 
-def _never_ran(call: ToolCall, result: ToolResult, tools: Mapping[str, Tool]) -> bool:
+def _never_ran(call: ToolCall, result: ToolResult, tools: Mapping[str, Tool], swapped: bool) -> bool:
+    """A framework's own validation may stop a call on its way to a swapped tool."""
     tool = tools.get(call.tool)
+    if swapped and _FAILED.search(result.text):
+        return True
     if (tools and tool is None) or (tool and schemas.violations(tool.parameters, call.args)):
-        return bool(re.search("(?i)error|invalid|valid|unknown|not (?:found|exist)|错误|不存在", result.text))
+        return bool(_FAILED.search(result.text))
     return isinstance(result.value, str) and len(result.text) < _NOT_RUN_CHARS and bool(_NOT_RUN.search(result.text))

@@ -46,7 +46,9 @@ class OwnCodeRunner(ABC):
             self._recorder = self._recorder or Recorder()
             start = partial(self.start, trial, now, served(trial.variant, cassette))
             self._hosted.add(
-                hosted := Hosted(self._recorder, trial.variant, start, replaying=bool(cassette), stays=stays)
+                hosted := Hosted(
+                    self._recorder, trial.variant, start, cassette.setup if cassette else None, stays=stays
+                )
             )
             return hosted
 
@@ -96,7 +98,8 @@ class OwnCodeRunner(ABC):
 def _deeds(trace: Trace) -> list[bytes]:
     said = [[event.type, event.turn, event.text] for event in trace.events if isinstance(event, User | Message)]
     done = [
-        [call.tool, call.args, result and [result.value, result.args, result.caveat]] for call, result in trace.calls()
+        [call.tool, call.args, (result and result.mocked and [result.value, result.args, result.caveat]) or None]
+        for call, result in trace.calls()
     ]
     return sorted(
         jsontext.dumps(item, sort=True)

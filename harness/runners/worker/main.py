@@ -28,7 +28,6 @@ from harness.runners.worker.interception import intercepting
 from harness.runners.worker.job import READY, ForkOrder, Job
 from harness.runners.worker.session import Session
 
-_MAX_JOB_BYTES = 2**21
 Turn = dict[str, Any]
 
 
@@ -138,10 +137,11 @@ def _converse(entry: Callable[[Session], Any], turns: Iterator[Turn], answers: I
 def serve_forks(channel: socket.socket) -> None:
     clock.freeze(time.time())  # Before any library can keep the real functions.
     while True:
-        message, streams, _, _ = socket.recv_fds(channel, _MAX_JOB_BYTES, 3)
+        message, streams, _, _ = socket.recv_fds(channel, 1, 4)
         if not message:
             return
-        job = json.loads(message)
+        with open(streams.pop(), "rb") as order:
+            job = json.load(order)
         forking.preload(job["libraries"])
         pid = os.fork()
         if pid == 0:

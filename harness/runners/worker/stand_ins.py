@@ -116,7 +116,8 @@ class _Call:
         tool = self._tool
         token = running.set((*running.get(), tool.name))
         try:
-            with clock.thawed():
+            # A safe tool runs in replay too, so it keeps to the case's clock.
+            with contextlib.nullcontext() if tool.safe else clock.thawed():
                 yield
         except Exception as error:
             if exceptions.is_pause(error):
