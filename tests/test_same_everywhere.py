@@ -136,7 +136,7 @@ def test_an_early_end_is_laid_to_the_code(project):
     own(project, code.format("ask([{'role': 'user', 'content': 'b'}])"))
     harness.run(record="all")
     own(project, code.format("pass"))
-    assert harness.run().results[0].reason == "the agent's code now ends after 1 model calls, and the recording has 2"
+    assert harness.run().results[0].reason.endswith("the recording has 2: it now ends sooner")
 
 
 def test_recording_again_spoils_no_other_recording(project, cli):

@@ -46,7 +46,11 @@ class Comparison:
 
     @cached_property
     def losses(self) -> dict[str, list[Loss]]:
-        """Each case's, before any waiver."""
+        return {case: [loss for loss in found if loss.kind != "standing"] for case, found in self.charges.items()}
+
+    @cached_property
+    def charges(self) -> dict[str, list[Loss]]:
+        """Each case's losses and standing side effects, before any waiver."""
         was, now = (
             {t["name"]: t.get("side_effect") for t in v.get("tools") or ()} for v in (self.a_variant, self.b_variant)
         )
@@ -85,7 +89,7 @@ class Comparison:
     def worsened(self) -> list[Pair]:
         """Cases that pass no less often, and in which the agent has lost a check all the same."""
         unbroken = (pair for pair in self.pairs if pair.change != "broke")
-        return [p for p in unbroken if any(x.cause != "standard" and x.kind != "standing" for x in self.losses[p.case])]
+        return [pair for pair in unbroken if any(loss.cause != "standard" for loss in self.losses[pair.case])]
 
     @cached_property
     def unsent(self) -> str | None:

@@ -34,7 +34,7 @@ class Inquiry:
         self._pairs, self._settings = comparison.by_case, settings
         self._asked: dict[bool, dict[str, list[Loss]]] = {False: {}, True: {}}
         for pair in sorted(comparison.pairs, key=lambda pair: (not pair.critical, pair.change != "broke")):
-            for loss in filter(may_be_chance, comparison.losses[pair.case]):
+            for loss in filter(may_be_chance, comparison.charges[pair.case]):
                 self._asked[bool(loss.harms)].setdefault(pair.case, []).append(loss)
         left = (loss for losses in account.losses.values() for loss in losses if may_be_chance(loss))
         self._open = {(bool(loss.harms), loss.case) for loss in left}

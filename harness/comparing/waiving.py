@@ -34,7 +34,7 @@ class Account:
             if waiver.variant in (None, self.comparison.b_variant.get("name")):
                 self._by_name.setdefault(waiver.name, []).append(waiver)
         for pair in self.comparison.pairs:
-            if left := self._left_of(pair, self.comparison.losses[pair.case]):
+            if left := self._left_of(pair, self.comparison.charges[pair.case]):
                 self.losses[pair.case] = left
 
     def allows(self, kind: str, name: str, figure: float, *, is_a_change: bool) -> bool:

@@ -66,7 +66,7 @@ class Player:
             made = self._total - len(self._unplayed)
             raise EndedEarlyError(
                 msg(
-                    "the agent's code now ends after {n} model calls, and the recording has {n2}",
+                    "the agent made {n} model calls, and the recording has {n2}: it now ends sooner",
                     n=made,
                     n2=made + left,
                 )
