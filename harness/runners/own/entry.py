@@ -77,6 +77,7 @@ class EntryRunner(OwnCodeRunner):
             folder=str(variant.folder),
             address=hosted.address,
             replaying=hosted.boundary.sealed,
+            offline=not variant.config.safe_hosts,
             stays=hosted.stays,
             tells_libraries=hosted.conversation is None,
             outer_variables=hosted.outer_variables,

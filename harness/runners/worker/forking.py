@@ -5,40 +5,45 @@ import gc
 import importlib
 import json
 import os
+import pkgutil
 import random
 import sys
+import sysconfig
 import threading
 from collections.abc import Callable, Iterable
 
+_STANDARD = sysconfig.get_path("stdlib")
 # Slow to import, and with no state that depends on a case. The user's own packages are never preloaded.
 _PRELOADED = frozenset(
-    [
-        "agents",
-        "anthropic",
-        "langchain",
-        "langchain_anthropic",
-        "langchain_core",
-        "langchain_openai",
-        "langgraph",
-        "llama_index",
-        "numpy",
-        "openai",
-        "pandas",
-        "pydantic_ai",
-    ]
+    {"agents", "anthropic", "llama_index", "numpy", "openai", "pandas", "pydantic", "pydantic_ai"}
+    | {"langchain", "langchain_anthropic", "langchain_core", "langchain_openai", "langgraph"}
+    | {"anyio", "certifi", "h11", "h2", "hpack", "httpcore", "httpcore2", "httpx", "httpx2", "truststore"}
+    | (sys.stdlib_module_names - {"antigravity", "this"})
 )
 
 
 def libraries(names: Iterable[str]) -> list[str]:
     """Those of the modules that may be imported ahead of a trial."""
     known = (name for name in names if name.partition(".")[0] in _PRELOADED)
-    return [name for name in known if "-packages" in (vars(sys.modules.get(name) or object).get("__file__") or "")]
+    files = {name: getattr(sys.modules.get(name), "__dict__", {}).get("__file__") or "" for name in known}
+    return [name for name, file in files.items() if "-packages" in file or file.startswith(_STANDARD)]
+
+
+def _built_models() -> set[str]:
+    """The libraries' pydantic models that have been used. Each is built at its first use, which is slow."""
+    found, kinds = set(), [kind for kind in [getattr(sys.modules.get("pydantic.main"), "BaseModel", None)] if kind]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+        if vars(kind).get("__pydantic_complete__") and kind.__module__.partition(".")[0] in _PRELOADED:
+            found.add(f"{kind.__module__}:{kind.__qualname__}")
+    return found
 
 
 def preload(names: Iterable[str]) -> None:
+    """Modules, and models as "module:name"."""
     for name in names:
-        with contextlib.suppress(Exception):  # The case will import it again, and report what is wrong.
-            importlib.import_module(name)
+        with contextlib.suppress(Exception):  # The case will load it again, and report what is wrong.
+            pkgutil.resolve_name(name).model_rebuild() if ":" in name else importlib.import_module(name)
 
 
 def _has_children() -> bool:
@@ -58,15 +63,18 @@ def can_be_copied() -> bool:
     return not os.path.isdir("/proc/self/task") or len(os.listdir("/proc/self/task")) == 1
 
 
-def in_a_fork(trial: Callable[[], bool]) -> int | None:
-    """None if another trial may follow, or else the code to exit with. `trial` says whether there was one."""
-    (news, told), seeded, known = os.pipe(), random.getstate(), set(sys.modules)
+def in_a_fork(trial: Callable[[], bool], *, learns: bool) -> int | None:
+    """None if another trial may follow, or else the code to exit with. `trial` says whether there was one.
+
+    If it `learns`, this process then loads what the trial loaded of the libraries, and nothing of its state.
+    """
+    (news, told), seeded = os.pipe(), random.getstate()
     gc.freeze()  # The collector would touch, and so copy, every page.
     if (pid := os.fork()) == 0:
         random.setstate(seeded)
         with open(told, "w", encoding="utf-8") as file:
             if trial() and not _has_children():
-                print(json.dumps(libraries(name for name in list(sys.modules) if name not in known)), file=file)
+                print(json.dumps([*libraries(list(sys.modules)), *_built_models()] if learns else []), file=file)
         os._exit(0)
     os.close(told)
     with open(news, "rb") as file:

@@ -11,7 +11,8 @@ class Job(TypedDict):
 
     `safe` lists the tools that may run for real. `hosts` are those of `record_hosts`, and `services` the base URLs of
     providers. `model_calls` is a regex for the path of a request that is a provider's at any address.
-    With `stays`, more trials may follow. `outer_variables` are for its child processes.
+    It is `offline` if it has no safe host. With `stays`, more trials may follow.
+    `outer_variables` are for its child processes.
     """
 
     id: str
@@ -19,6 +20,7 @@ class Job(TypedDict):
     folder: str
     address: str
     replaying: bool
+    offline: bool
     stays: bool
     tells_libraries: bool
     outer_variables: dict[str, str]

@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import inspect
+import itertools
 import json
 import os
 import signal
@@ -51,10 +52,11 @@ def run_trials() -> int:
                 if not (job["stays"] and forking.can_be_copied()):
                     trial(first)
                     return 0
-                while (code := forking.in_a_fork(partial(trial, first))) is None:
-                    first = None
+                for number in itertools.count():
+                    opening, learns = None if number else first, number & (number - 1) == 0  # Ever more seldom.
+                    if (code := forking.in_a_fork(partial(trial, opening), learns=learns)) is not None:
+                        return code
                     print(READY, file=answers)
-                return code
         except HarnessError as error:
             problem = msg("entry {entry}: {error}", entry=job["entry"], error=error)
             print(json.dumps({"bad_entry": to_data(problem)}), file=answers)
@@ -72,7 +74,7 @@ def _prepare(job: Job) -> None:
     for name, value in job["outer_variables"].items():
         os.putenv(name, value)
     if job["replaying"]:
-        sockets.seal()
+        sockets.seal(offline=job["offline"])
 
 
 def _settled_stats(self: SourceFileLoader, path: str) -> dict[str, Any]:

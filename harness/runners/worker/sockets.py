@@ -3,6 +3,7 @@
 import errno
 import os
 import socket
+import ssl
 import sys
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 from harness.runners.worker import link
 from harness.runners.worker.addresses import is_ip, is_local, spelt
 
+_PUBLIC_BUNDLE_BYTES = 100_000
 _names: dict[str, str] = {}
 
 
@@ -19,7 +21,21 @@ def ask(host: str, port: int | None, **more: object) -> None:
         raise ConnectionRefusedError(errno.ECONNREFUSED, f"replay opens no connection to {spelt(host, port)}")
 
 
-def seal() -> None:
+def _skip_public_authorities() -> None:
+    """Loading them is a third of a case's time, and they vouch for no host that it can reach."""
+    load = ssl.SSLContext.load_verify_locations
+
+    def load_own(self: ssl.SSLContext, cafile: Any = None, capath: Any = None, cadata: Any = None) -> None:
+        if capath or cadata or not cafile or os.path.getsize(cafile) < _PUBLIC_BUNDLE_BYTES:
+            load(self, cafile, capath, cadata)
+
+    ssl.SSLContext.load_verify_locations = load_own  # type: ignore[method-assign]
+    ssl.SSLContext.set_default_verify_paths = lambda self: None  # type: ignore[method-assign]
+
+
+def seal(*, offline: bool) -> None:
+    if offline:
+        _skip_public_authorities()
     recorder, look_up = urlsplit(link.address or ""), socket.getaddrinfo
 
     def getaddrinfo(host: Any, port: Any, *values: Any, **named: Any) -> Any:
