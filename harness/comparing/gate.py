@@ -116,7 +116,7 @@ def decide(comparison: Comparison, terms: Terms) -> Decision:
         unconfirmed=list(dict.fromkeys(loss.case for loss in doubts)),
         losses=[loss for loss in losses if _kind_of(loss, comparison, terms)],
         side_effects=harms,
-        risks=risks,
+        risks=[loss for loss in risks if not (reasons and loss.kind == "standing")],  # What blocks is said first.
     )
 
 

@@ -21,6 +21,12 @@ class Reason:
     cases: list[str] = field(default_factory=list)
     settle: str | None = None
 
+    @property
+    def gist(self) -> str:
+        """Without its example, which is of one case."""
+        args = getattr(self.message, "args", {})
+        return str(args["what"]) if "detail" in args else self.message
+
     @classmethod
     def of(cls, verdict: GateVerdict, kind: str, said: str, losses: list[Loss], settle: str | None) -> "Reason":
         """With the first loss as its example."""
