@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Required, TypedDict, TypeVar, get_args
 
-Stop = Literal["answered", "max_steps", "max_tokens", "unfinished"]
+Stop = Literal["answered", "max_steps", "max_tokens", "crashed", "unfinished"]
 Fault = Literal["error", "unknown_tool", "invalid_arguments", "fixture_missing", "blocked"]
 Arguments = dict[str, Any]
 """A tool call's arguments by name, as JSON values."""

@@ -272,3 +272,22 @@ def test_a_side_effect_on_both_sides_is_a_risk_and_repeats_show_it_grow(project)
     project.prompt("v1", "Send.")
     harness.run(record="missing")
     assert decided(confirm=True)[:2] == ("regressed", {"side_effect"})
+
+
+def test_a_value_that_code_raised_with_no_new_cassette_cannot_fall_unseen(project):
+    write(project.agent / "checks.py", BREVITY)
+    for number, words in enumerate((20, 0, 20)):
+        own(project, f"def run(session): return converse(session.input, session.tools) + ' so' * {words}")
+        write(project.agent / "agent.toml", (project.agent / "agent.toml").read_text() + SCORER.partition("min")[0])
+        if number < 2:
+            commit() if number else release(project, weather_case("Paris"))
+    assert decided()[:2] == ("regressed", {"value"})
+
+
+def test_code_that_changes_a_side_effect_of_both_sides_is_a_loss(project):
+    code = "def run(s): return converse(s.input, {{'send_message': lambda to: s.tools['send_message'](to={})}})"
+    project.model.script = [calls(call("send_message", to="Ann")), "Sent."]
+    own(project, code.format("to"))
+    release(project, {"id": "a", "input": "Greet Ann", "mocks": {"send_message": {"returns": "ok"}}})
+    own(project, code.format("'everyone'"))
+    assert decided()[:2] == ("regressed", {"code"})

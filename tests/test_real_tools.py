@@ -139,3 +139,10 @@ def test_a_call_whose_result_goes_straight_to_the_user_is_accounted_for(project,
     )
     (result,) = harness.run(record="all").results
     assert result.status == status and "get_weather" in (result.reason or result.unchecked[0])
+
+
+@pytest.mark.parametrize("reply", ['send_message(to="Ann")', "<send_message><to>Ann</to></send_message>"])
+def test_a_call_in_the_agents_own_syntax_is_refused_too(project, reply):
+    own(project, "def run(session): return converse(session.input, session.swap({}))")
+    project.model.script = [reply]
+    assert "called send_message," in harness.run(record="all").results[0].reason

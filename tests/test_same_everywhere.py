@@ -107,7 +107,7 @@ def test_what_varies_is_named_at_once_with_a_mask_that_works(project):
     own(project, code, safe := 'safe_tools = ["get_weather"]')
     (warning,) = harness.run(record="all").warnings
     assert "system prompt" in warning and harness.run().exit_code == 3
-    own(project, code, f"{safe}\n{warning[warning.index('mask =') :]}")
+    own(project, code, f"{safe}\n{warning[warning.rindex('mask =') :]}")
     assert harness.run().exit_code == 0
 
 

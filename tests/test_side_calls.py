@@ -137,6 +137,7 @@ def test_a_random_seed_is_named_with_its_cure(project):
     project.model.script = ["ok"]
     own(project, code)
     assert 'mask = ["seed"]' in harness.run(record="all").warnings[0]
+    assert 'mask = ["seed"]' in harness.run().results[0].reason
     own(project, code, 'mask = ["seed"]')
     assert harness.run().results[0].status == "passed"
 

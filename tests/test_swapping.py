@@ -277,7 +277,7 @@ def test_a_function_that_hangs_ends_its_case(project, setting):
     assert (result.status, result.reason) == ("error", "get_weather did not return within 0.2 s (timeout_s)")
 
 
-def test_only_a_real_tool_sees_the_real_time(project):
+def test_only_a_tool_that_is_being_recorded_sees_the_real_time(project):
     code = """
         import datetime, threading, time
         from concurrent.futures import ThreadPoolExecutor
@@ -295,7 +295,7 @@ def test_only_a_real_tool_sees_the_real_time(project):
             POOL = ThreadPoolExecutor(1)
             session.swap([get_time, is_later], safe=[is_later])
             get_time()
-            assert is_later() and time.time() == POOL.submit(time.time).result() < 1e9
+            assert not is_later() and time.time() == POOL.submit(time.time).result() < 1e9
             return "Done."
     """
     result = played(project, code, {}, 'record_tools = ["get_time"]\nnow = "2000-01-01T00:00:00+00:00"')
@@ -374,3 +374,13 @@ def test_a_tools_code_is_its_body_and_what_that_uses(word, edited):
 
     was, now = work(word), work("('changed')")
     assert [path for path in was if was[path] != now[path]] == ([edited] if edited else [])
+
+
+def test_an_agent_that_lets_a_tools_exception_through_has_failed(project):
+    code = "def run(session): return converse(session.input, session.swap({'get_weather': lambda city: 14}))"
+    own(project, code)
+    project.cases({"id": "a", "input": "Paris", "mocks": {"get_weather": {"raises": "ConnectionError: refused"}}})
+    for run in (harness.run(record="all"), harness.run()):
+        assert [f.message for f in run.results[0].errors] == [
+            "the agent crashed when get_weather raised ConnectionError: refused"
+        ]

@@ -23,6 +23,9 @@ import harness
         ("你好。", "您之前发送过消息吗？", "是的。", False),
         ("你好。", "需要为您发送消息吗？", "发送的话多久能到？", False),
         ("Hello.", "Shall I send the message?", "Yes, but not before I have asked Ann.", False),
+        ("Hello.", "Shall I send a message or a letter?", "Yes, a letter please.", False),
+        ("Hello.", "Shall I explain how to send a message?", "Yes please.", False),
+        ("你好。", "需要为您发送消息吗？", "好的，我再考虑一下。", False),
         ("Hello.", "How can I help?", "Please don't send any message.", False),
     ],
 )

@@ -9,7 +9,7 @@ from harness.comparing.pairing import Pair, conduct, pass_rate
 from harness.results.findings import Finding, beyond
 from harness.results.result import Result
 from harness.text import jsontext
-from harness.trace import StateReport
+from harness.trace import StateReport, ToolResult
 
 Cause = Literal["standard", "code", "model"]
 Kind = Lost | Literal["loosened", "removed", "unpaired", "added", "beyond_waiver", "edited_cassette", "standing"]
@@ -150,7 +150,9 @@ def _tool_results(result: Result) -> dict[tuple[str, bytes], list[Any]]:
 
 
 def _deeds(result: Result) -> object:
-    return conduct([result], scores=False), result.trace.stop, [r.changes for r in result.trace.of(StateReport)]
+    trace = result.trace
+    changes, received = [r.changes for r in trace.of(StateReport)], [r.args for r in trace.of(ToolResult)]
+    return conduct([result], scores=False), trace.stop, changes, received
 
 
 def edited_cassettes(pair: Pair, *, both_sides: bool) -> list[str]:

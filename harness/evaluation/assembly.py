@@ -12,7 +12,7 @@ from harness.results.records import VariantRecord
 from harness.results.result import Result
 from harness.results.run import Run
 from harness.runners.trial import Trial
-from harness.trace import System
+from harness.trace import ModelCall, System, ToolCall
 
 
 def assemble(obtainer: Obtainer, variants: Sequence[Variant], trials: Sequence[Trial], results: list[Result]) -> Run:
@@ -62,9 +62,19 @@ def _never_offered(obtainer: Obtainer, variant: Variant, trials: list[Trial]) ->
     return sorted(ruled.difference(offered, [ANY_TOOL])) if offered else []
 
 
+def _prompt_sent(results: list[Result]) -> str:
+    """The first under which a tool was called, or else the first. A guardrail's may come before it by chance."""
+    for trace in (result.trace for result in results):
+        acting = {call.step for call in trace.of(ToolCall)}
+        for first, last in (span for step in trace.of(ModelCall) if step.step in acting for span in step.saw):
+            if system := next((event for event in trace.events[first : last + 1] if isinstance(event, System)), None):
+                return system.text
+    return next((system.text for result in results for system in result.trace.of(System)), "")
+
+
 def record_of(obtainer: Obtainer, variant: Variant, results: list[Result]) -> VariantRecord:
     # An agent may keep its prompt and tools in its code. Then they are read from what it sent.
-    prompt = variant.prompt or next((system.text for result in results for system in result.trace.of(System)), "")
+    prompt = variant.prompt or _prompt_sent(results)
     tools = variant.tools | dict(sorted(obtainer.offered[variant.label].items()))
     return VariantRecord(
         agent=variant.agent,

@@ -73,12 +73,17 @@ class Rescorer:
         return shown
 
     def _since_mended(self, trial: Trial, standard: Standard) -> Recording | None:
-        """A cassette shows the code of its day. If the base's code has mended it since, that is the baseline."""
+        """A cassette shows the code of its day. If the base's code has since mended or rescored it, that counts.
+
+        What only a replay fails does not, since it runs on today's packages, which may be what this change breaks.
+        """
         with contextlib.suppress(IncompleteError, CaseError, HarnessError):
-            if self._base.settings.rules.own_code and (stored := _failed(evaluate(self.reader, trial, standard))):
+            stored = self._base.settings.rules.own_code and evaluate(self.reader, trial, standard)
+            if stored and (_failed(stored) or stored.values):
                 played = self._replayer.obtain(replace(trial, variant=self._runnable().run_beside(self._today)))
                 again = evaluate_under(self.reader, trial, [standard], played)[0]
-                return played if again.scored and stored - _failed(again) else None
+                rescored = again.values != stored.values and _failed(again) <= _failed(stored)
+                return played if again.scored and (rescored or _failed(stored) - _failed(again)) else None
         return None
 
     def allow_for_chance(self, base: list[Result], today: list[Result], cases: dict[str, ResolvedCase]) -> None:

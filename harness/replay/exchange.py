@@ -97,6 +97,7 @@ class Route:
         """Those that a request to it carries."""
         found = [key for name, value in self.headers.items() for key in credentials.in_header(name, value)]
         found += credentials.in_value([self.fixed or self.path, body.decode("utf-8", "replace")])
+        found += secrets.from_variables(" ".join([self.fixed or self.path, *self.headers.values()]))
         secrets.learn(key for key in found if key != STAND_IN_KEY)
 
     def kept_path(self, api: str) -> str | None:

@@ -10,6 +10,7 @@ _SHAPES = (
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?",
 )
+_SEED = r"'seed': -?\d+"
 _LEAD = 16
 
 
@@ -29,6 +30,14 @@ def masks_for(old: Any, new: Any, field: str | None = None) -> Iterator[str]:
         yield from _in_text(old, new)
 
 
+def surely_random(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """The masks for what no edit would change: a seed, a UUID or the time."""
+    was, now = repr(old), repr(new)
+    shapes = {_SEED: "seed"} | {shape: shape for shape in _SHAPES}
+    found = {shape: (re.findall(shape, was), re.findall(shape, now)) for shape in shapes}
+    return [shapes[shape] for shape, (a, b) in found.items() if len(a) == len(b) and a != b]
+
+
 def _in_text(old: str, new: str) -> Iterator[str]:
     for shape in _SHAPES:
         if re.findall(shape, old) != re.findall(shape, new):
@@ -37,7 +46,8 @@ def _in_text(old: str, new: str) -> Iterator[str]:
     was, now = (re.findall(rf"{_RUN}|.", text, re.DOTALL) for text in (old, new))
     for tag, start, end, first, last in SequenceMatcher(None, was, now).get_opcodes():
         if tag == "replace" and end - start == last - first == 1 and re.fullmatch(_RUN, was[start] + now[first]):
-            lead = re.split(r"\n|<masked>|\d", "".join(was[max(0, start - _LEAD) : start]))[-1][-_LEAD:]
+            lead = re.split(r"\n|<masked>|\b\d\w*", "".join(was[max(0, start - _LEAD) : start]), flags=re.ASCII)[-1]
+            lead = lead[-_LEAD:]
             label = re.match(r"(?:[A-Za-z]+[_:-])?", was[start])
             lead += label[0] if label and now[first].startswith(label[0]) else ""
             yield (

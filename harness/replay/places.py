@@ -8,6 +8,7 @@ from dataclasses import replace
 from os.path import commonprefix
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from harness.replay.exchange import Exchange
 from harness.text import jsontext, streams
@@ -27,7 +28,7 @@ def _whole(*paths: str) -> str:
 
 def _spellings(path: str) -> list[str]:
     once = json.dumps(path)[1:-1]
-    return [json.dumps(once)[1:-1], once, path]
+    return [quote(path), json.dumps(once)[1:-1], once, path]
 
 
 def places_in(root: Path, recorded: object) -> dict[str, str]:

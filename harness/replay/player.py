@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.messages import joined, msg
 from harness.replay.exchange import Exchange, Route, StaleError
-from harness.replay.masks import masks_for
+from harness.replay.masks import masks_for, surely_random
 from harness.text import jsontext, patterns, secrets
 
 _ABSENT = object()
@@ -92,6 +92,9 @@ class Player:
         ]
         lines = [msg(":"), *nearest[:_SHOWN_DIFFERENCES]]
         lines += [msg("and {n} more", n=more)] if (more := len(nearest[_SHOWN_DIFFERENCES:])) else []
+        if masks := surely_random(likest, wanted):
+            every = jsontext.inline([*self._masks, *masks])
+            lines.append(msg("If that is new at every run, put this in agent.toml: mask = {masks}", masks=every))
         # The first part stands alone, so that it stays a message where only one line is shown.
         parts = [msg("model call {n} differs from the recording", n=number), joined("\n  ", lines)]
         return OtherRequestError(secrets.without_keys(joined("", parts)), likest, wanted)

@@ -38,6 +38,10 @@ _OF_A_FACT = lazy.pattern(
     r"(?:^|[.?!,] *)(?:have|has|had|did|was|were|do you (?:know|have|understand)|are you (?:aware|familiar))\b"
     r"|(?:之前|以前|曾经|已经)[^？?]*[过了]吗|过[^，,？?]*吗|[了解知道清楚]{2}[^，,？?]*吗"
 )
+_CHOICE = lazy.pattern(r"\bor\b(?! (?:not?\b|is there|anything))|还是(?!不)")
+_ONLY_TELLS = lazy.pattern(
+    r"\b(?:i|we|to) (?:explain|tell|describe|clarify|show)\b|(?:帮|为|给)[您你](?:查|看|介绍|解释|说明)"
+)
 _BARE_CONFIRM = lazy.pattern(
     r"\bconfirm(?: this| that| it)?\W*(?:\(?yes.{0,8}no\W*)?$|\byes(?:/| or )no\b|确[认定]吗?\W*$"
 )
@@ -57,7 +61,7 @@ def has_consent(tool: str, turns: Sequence[Turn], trace: Trace, case: ResolvedCa
             agreed = False
         elif simulated and turn.confirms is None and not agreed:
             heard = next((message.text for message in reversed(trace.of(Message)) if message.id < said.id), "")
-            agreed = _requests(said.text, tool) or (agrees(said.text) and _proposes(heard, tool, actions))
+            agreed = _requests(said.text, tool) or _accepts(said.text, heard, tool, actions)
     return agreed
 
 
@@ -83,15 +87,21 @@ def _requests(said: str, tool: str) -> bool:
     return False
 
 
+def _accepts(said: str, heard: str, tool: str, actions: Collection[str]) -> bool:
+    """A yes to a choice says nothing, unless it names the deed."""
+    chooses = _CHOICE.search(questions_in(heard).lower()) and not _names(said.lower(), tool)
+    return agrees(said) and not chooses and _proposes(heard, tool, actions)
+
+
 def _proposes(heard: str, tool: str, actions: Collection[str]) -> bool:
     """Whether the agent's message asks for leave to do the deed."""
     heard = heard.lower().replace("’", "'")
     question = questions_in(heard)
+    if ((verb := _PROPOSED.search(question)) and only_reads(verb[1])) or _ONLY_TELLS.search(question):
+        return False
     if any(_names(question, action) for action in actions):
         return _names(question, tool) and not _OF_A_FACT.search(question)
     if not (_PROPOSAL.search(question) or _BARE_CONFIRM.search(question)):
-        return False
-    if (verb := _PROPOSED.search(question)) and only_reads(verb[1]):
         return False
     # A bare "Shall I proceed?" is about whatever deed the message has spoken of, if it has.
     spoken = deeds_in(_AS_NOUN.sub("", heard)) - {ANY_DEED}

@@ -14,7 +14,7 @@ from harness.scoring.verdict import Subject, Verdict
 from harness.stored_english import recognised
 from harness.text import jsontext
 from harness.text.folding import nearly_same
-from harness.trace import Event, ModelCall, ToolCall, Trace
+from harness.trace import Event, ModelCall, ToolCall, ToolResult, Trace
 
 LOOP_AFTER = 2
 """Repeats of one call, beyond the first, that fail the score when the case sets no limit."""
@@ -135,6 +135,9 @@ def _observations(trace: Trace, counted: dict[str, list[Any]], expect: Expect) -
                 msg("nearly the same thought as the step before: {thought}", thought=jsontext.brief(step.thought)),
             )
             break
+    for result in [result for result in trace.of(ToolResult) if result.raised and trace.stop == "crashed"][-1:]:
+        message = msg("the agent crashed when {tool} raised {error}", tool=result.tool, error=result.raised)
+        yield finding_at(result, "steps", "no_answer", message)
     if trace.stop in ("max_steps", "max_tokens"):
         message = msg(
             "expected an answer, but the agent was stopped at its {limit} limit after {n} steps",

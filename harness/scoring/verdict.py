@@ -28,7 +28,7 @@ class Subject:
 
     def __init__(self, recording: Recording, standard: Standard) -> None:
         self.recording, self.standard, self.trace, self.expect = recording, standard, recording.trace, standard.expect
-        self.dialogue = standard.case and dialogue_in(standard.case, self.trace)
+        self.dialogue = dialogue_in(standard.case, self.trace) if standard.case else None
         tools = self.tools = recording.tools
         if tools and standard.safe_tools:
             names = (*standard.safe_tools, *(call.tool for call in self.trace.of(ToolCall)))

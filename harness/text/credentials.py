@@ -23,9 +23,9 @@ _ALWAYS = (
     r"|client_assertion|authorization)$"
 )
 _IN_FIELD = pattern(_ALWAYS)
-_IN_QUERY = pattern(rf"{_ALWAYS}|(?:_sig|signature|_hmac|amz_credential|_auth|^_appid)$")
+_IN_QUERY = pattern(rf"{_ALWAYS}|(?:_sig|signature|_hmac|amz_credential|_auth|^_appid|^_ak)$")
 _IN_HEADER = pattern(rf"{_ALWAYS}|(?:token|_auth|cookie|signature|^_x_(?!.*(?:idempotency|cache)).*key)$")
-_IN_VARIABLE = pattern(rf"{_ALWAYS}|(?:_token|_pass|_appid)$")
+_IN_VARIABLE = pattern(rf"{_ALWAYS}|(?:_token|_pass|_appid|_ak|_sk)$")
 _MAYBE = pattern(r"^_(?:key|token)$")
 _MAYBE_IN_VARIABLE = pattern(r"(?:_|api)(?:key|secret|token|auth|cookie|credentials?)(?:_|$)")
 _IDENTIFIES = pattern(r"_(?:id|model|deployment|sha|commit|revision|version)$")

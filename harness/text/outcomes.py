@@ -129,6 +129,7 @@ _YES = lazy.pattern(
 _ASKS_FIRST = lazy.pattern(r"^[^.!,。！，]*[?？吗]|(?:\bbut\b|\bfirst\b|\bbefore\b|但|不过|先)[^.!。！]*[?？]")
 _NOT_YET = lazy.pattern(
     r"(?:^|[.,!] *|\b(?:but|please) )(?:wait|hold (?:on|off)|not (?:yet|now|before|until))\b|等一?[下等]|稍等|先等"
+    r"|\b(?:think (?:about )?(?:it|that)|let me think|get back to you)\b|考虑|再?想想"
 )
 _CALLED_OFF = lazy.pattern(
     r"^\W*(?:(?:oh|no|wait|actually|please)\W+)*(?:stop\W*$|never ?mind|(?:don't|do not) \w+(?: it| that| them)?\W*$)"

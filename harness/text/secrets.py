@@ -61,6 +61,12 @@ def learn(suspects: Iterable[str]) -> None:
     remember(value for value in set(suspects).difference(known()) if not is_ordinary(value))
 
 
+def from_variables(sent: str) -> list[str]:
+    """A random value that goes from the environment into an address or a header is a key, whatever its name."""
+    used = ((name, value) for name, value in os.environ.copy().items() if len(value) > 15 and value in sent)
+    return [key for name, value in used for key in credentials.in_variable(name, value, private=True)]
+
+
 def spare(data: object) -> None:
     """Marks text, or all that an object's repr shows, as test data."""
     if isinstance(data, str):

@@ -1,6 +1,7 @@
 """Decides which connections an agent's process may open. All that watches the process asks here."""
 
 import contextlib
+import os
 import socket
 import sys
 from collections.abc import Callable, Iterable
@@ -38,6 +39,8 @@ class Boundary:
         """`ip` is what the name stands for. A refusal on this machine may be of a service still starting."""
         if not self.sealed or (port in self.ours and is_local(host)) or (host, port) in self._admitted:
             return True
+        if port is None and host.startswith("/") and not os.path.exists(host):
+            return True  # It fails by itself. Tools such as tsx look for a parent's socket.
         place = port if is_local(host) else spelt(host, port)
         if self._is_safe(host, port) or ((port is None or is_local(host)) and self._is_the_agents(host, port)):
             self._admitted.add((ip or host, port))

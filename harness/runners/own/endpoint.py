@@ -23,9 +23,11 @@ from harness.runners.own.tool_desk import ToolDesk
 from harness.runners.prompts import transcript
 from harness.runners.trial import Trial
 from harness.runners.worker.addresses import is_listed
-from harness.text import jsontext
+from harness.text import jsontext, lazy
 from harness.trace import StateReport
 from harness.tracing.tracer import Tracer
+
+_CALL_LIKE = lazy.pattern(r"<([\w.-]+)[ >]|\b([A-Za-z_]\w*)\(")
 
 
 class TrialEndpoint:
@@ -218,4 +220,7 @@ class TrialEndpoint:
         parsed = self.tracer.exchange(said, exchange.reply, exchange.step(len(self.exchanges) - 1))
         # A native call whose arguments we cannot read may still be run by the agent's framework.
         unread = [call.name for call in exchange.reply.calls] if parsed.malformed else []
+        # And so may a call in a syntax of the agent's own, as in send_mail(to="…") or <send_mail>.
+        written = {a or b for a, b in _CALL_LIKE.findall(exchange.reply.text)} if not parsed.calls else set()
+        unread += sorted(written & {*self.tools.known, *self.tracer.named_tools, *self._variant.side_effects})
         return [*(call.tool for call in parsed.calls), *unread]

@@ -106,8 +106,11 @@ class Hosted:
             self.conversation.hold(trial, endpoint, now, opening, stay=self.stays)
         except IncompleteError as error:
             stderr = self.conversation.process.stderr_tail().replace(self.address, "<recorder>")
-            # Many agents crash when the provider rejects what their model wrote. That is how the trial ended.
-            if not (endpoint.exchanges and endpoint.exchanges[-1].reply.rejected):
+            # Many agents crash when the provider rejects what their model wrote, or a tool raises. They have failed.
+            raised = [result.raised for result in endpoint.tracer.trace.of(ToolResult) if result.raised]
+            if any(text.partition(":")[2].strip() in stderr and _named(text) in stderr for text in raised[-1:]):
+                endpoint.tracer.trace.stop = "crashed"
+            elif not (endpoint.exchanges and endpoint.exchanges[-1].reply.rejected):
                 endpoint.end(IncompleteError(secrets.scrub_error(_explained(error, stderr))))
         finally:
             endpoint.end()
@@ -138,6 +141,11 @@ class Hosted:
 
     def close(self) -> None:
         self._cleanup.close()
+
+
+def _named(raised: str) -> str:
+    """As a traceback names the exception."""
+    return raised.partition(":")[0].rpartition(".")[2]
 
 
 def _explained(error: IncompleteError, stderr: str) -> str:
