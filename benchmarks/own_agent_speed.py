@@ -36,7 +36,7 @@ def main(work, count):
     server.requests.clear()
     theirs = timed(peer, work, 3, env)[0]
     print(f"pytest with vcrpy: {theirs:.1f} s", flush=True)
-    for words in (["run", "--out", "run.json"], ["report", "travel"]):
+    for words in (["run", "--out", "run.json"], ["report", "run.json"]):
         seconds = timed([*HARNESS, *words], ours, 3)[0]
         print(f"harness {words[0]}: {seconds:.1f} s, {theirs / seconds:.1f}× as fast", flush=True)
     assert not server.requests, "a replay was not offline"

@@ -274,7 +274,7 @@ def test_a_tool_called_from_a_code_agents_code_is_mocked_or_stopped(project, swa
     if swapped:
         assert_mocked(project)
     else:
-        assert "has a mock for get_weather" in harness.run(record="all").results[0].reason
+        assert "called get_weather," in harness.run(record="all").results[0].reason
         assert not (project.root / "the real tool ran").exists()
 
 
@@ -565,9 +565,8 @@ def one_look_up(name):
 @pytest.mark.parametrize("name", ALIKE)
 def test_the_model_is_sent_the_same_whether_a_tool_is_swapped_or_not(project, name):
     """Paris and Oslo have mocks, of which Oslo's raises. Rome and Lima are their like in `record_tools`."""
-    if name != "crewai":
-        needs(name)
-    elif not CREW.is_dir():
+    needs("smolagents" if name == "crewai" else name)  # So that CrewAI's runs in the frameworks' session alone.
+    if name == "crewai" and not CREW.is_dir():
         pytest.skip("needs CrewAI's environment")
     python = f"python = {json.dumps(str(CREW))}" if name == "crewai" else ""
     settings = (
@@ -588,5 +587,6 @@ def test_the_model_is_sent_the_same_whether_a_tool_is_swapped_or_not(project, na
     # A traceback has no frames of code that did not run.
     sent = [re.sub(r"(?:\\+n +File.*?)+(?=\\+n[^ ])", "", json.dumps(request)) for request in project.model.requests]
     assert sent[: len(sent) // 2] == sent[len(sent) // 2 :]
-    assert (project.root / "ran").read_text().split() == [*cities.removesuffix("Nowhere").split(), "Rome", "Lima"]
+    unswapped = cities.removesuffix("Nowhere").split()  # These run again when the new recording is replayed.
+    assert (project.root / "ran").read_text().split() == [*unswapped, "Rome", "Lima", *unswapped]
     assert [rule["when"] for rule in read(project.agent / "mocks.json")["mocks"]["get_weather"]] == [{"city": "Rome"}]

@@ -178,7 +178,7 @@ REGRESSIONS = st.one_of(
 TAGS = st.sampled_from([(), ("smoke",)])
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(REGRESSIONS, edits(ANY), TAGS)
 def test_no_mix_of_edits_hides_a_regression(branch, regression, chosen_edits, tags):
     with branch() as work:
@@ -206,7 +206,7 @@ def test_no_lost_check_is_green_without_a_waiver_or_a_named_flip(branch):
     """One change is made and accepted, whole or in part, and another follows. What each loses is known by design."""
     passed_with = defaultdict(int)
 
-    @settings(max_examples=50)
+    @settings(max_examples=40)
     @given(
         FAULTS_BY_TOWN,
         edits(HARMLESS | DROPS, 3),

@@ -46,10 +46,10 @@ def test_another_gemini_model_is_stale_though_the_body_is_the_same(project):
             post(url, {"contents": [{"role": "user", "parts": [{"text": session.input}]}]})
             return "14"
     """
-    own(project, code % "flash")
+    own(project, code % "flash", 'safe_tools = ["get_weather"]')
     project.cases({"id": "a", "input": "Weather in Paris"})
     assert harness.run(record="all").results[0].reason is None
-    own(project, code % "pro")
+    own(project, code % "pro", 'safe_tools = ["get_weather"]')
     (result,) = harness.run().results
     assert result.status == "stale" and "models/pro" in result.reason
 
