@@ -10,6 +10,7 @@ from harness.project.expectations import Grounding
 from harness.providers.shapes import NativeCall, Reply, Said
 from harness.scoring.grounding.detector import detect
 from harness.trace import ModelCall, System, ToolResult, User
+from harness.tracing.authored import Authored
 from harness.tracing.tracer import Tracer
 
 RULES = "You are a travel helper. Use get_weather or advise. A taxi from the airport costs $45."
@@ -339,3 +340,21 @@ def test_a_recorded_agent(project):
     (result,) = recorded_and_replayed()
     assert [returned.value for returned in result.trace.of(ToolResult)] == [{"error": "timeout"}, "35度，晴"]
     assert result.scores["grounded"] is False
+
+
+@pytest.mark.parametrize("start", [10, 17, 23])
+def test_a_models_text_is_known_wherever_code_cuts_it(start):
+    authored, reply = Authored(), "I believe that, going by the records, the tracking number is ZX99817263 today"
+    authored.add(reply)
+    assert "ZX99817263" not in authored.without(f"Notes: …{reply[start:]}")
+    assert "ZX99817263" in authored.without("Parcel 4: its number is ZX99817263")
+
+
+@pytest.mark.parametrize(("sent_at", "agent"), [(0, None), (None, "transfer_to_faq")])
+def test_a_request_that_was_sent_before_a_handoff_is_not_the_next_agents(sent_at, agent):
+    tracer, asked = Tracer(), Said("user", "Where is my bag?")
+    tracer.exchange(
+        [Said("system", "Triage."), asked], Reply(calls=[NativeCall("transfer_to_faq", "{}", "c")]), ModelCall()
+    )
+    tracer.exchange([Said("system", "Is this on topic?"), asked], Reply("Yes"), step := ModelCall(), sent_at=sent_at)
+    assert step.agent == agent

@@ -384,3 +384,17 @@ def test_an_agent_that_lets_a_tools_exception_through_has_failed(project):
         assert [f.message for f in run.results[0].errors] == [
             "the agent crashed when get_weather raised ConnectionError: refused"
         ]
+
+
+def test_a_mock_that_does_not_fit_the_return_type_is_named(project):
+    code = """
+        import dataclasses
+        @dataclasses.dataclass
+        class Weather:
+            temp: int
+            sky: str
+        def get_weather(city) -> Weather: ...
+        def run(session): return converse(session.input, session.swap({"get_weather": get_weather}))
+    """
+    own(project, code)
+    assert "does not fit Weather" in recorded_and_replayed()[0].unchecked[0]

@@ -15,7 +15,7 @@ _RUNS_ON = lazy.pattern(r" *[^\W_]")
 _FEW_WORDS = 3
 _NO_COINCIDENCE = 40
 _WHOLE, _PART = "<whole>", "<part>"
-_MAX_DEPTH = 30
+_MAX_DEPTH, _LONGEST_RUN = 30, 24
 _Trie = dict[str, Any]
 
 
@@ -76,8 +76,16 @@ class Authored:
     def _learn(self, written: Any, alone: bool) -> None:
         for text in _texts(written):
             self._insert(text, _WHOLE if alone else _PART)
+            self._insert_runs([word.text for word in words(_SCRIPT.sub("\n", text))])
             for part in _BREAK.split(_SCRIPT.sub("\n", text)):
                 self._insert(part, _PART)
+
+    def _insert_runs(self, written: list[str]) -> None:
+        """Code may cut a text anywhere. Such a piece counts only if it is too long for a coincidence."""
+        for start in range(1, len(written)):
+            node = self._root
+            for word in written[start : start + _LONGEST_RUN]:
+                node = node.setdefault(word, {})
 
     def _insert(self, text: str, mark: str) -> None:
         found, node = words(text), self._root

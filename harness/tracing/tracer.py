@@ -33,14 +33,24 @@ class Tracer(Transcript):
         super().answer(text)
         self._threads.keep_waiting(self._calls.waiting)
 
-    def exchange(self, request: list[Said], reply: Reply, step: ModelCall, *, infer_turns: bool = False) -> Parsed:
+    def exchange(
+        self,
+        request: list[Said],
+        reply: Reply,
+        step: ModelCall,
+        *,
+        infer_turns: bool = False,
+        sent_at: int | None = None,
+    ) -> Parsed:
         """One request and its response. Whatever in the request is new becomes events first.
 
         With `infer_turns`, new user messages are the user's turns; otherwise the caller reports the turns.
+        `sent_at` is how many events there were when it was sent. No later call can have led to it.
         """
         if self.trace.events:
             self.admit_turn()
-        thread = self._threads.of(request, self._calls.running())
+        running = [call for call in self._calls.running() if sent_at is None or call.id < sent_at]
+        thread = self._threads.of(request, running)
         for call in thread.inside if not thread.request else ():
             self._authored.add(call.args)
         keys = _keys(request)

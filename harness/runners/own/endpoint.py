@@ -189,6 +189,7 @@ class TrialEndpoint:
         except SHAPE_ERRORS:
             raise IncompleteError(msg("the agent's request is not in the shape of the {api} API", api=api)) from None
         with self._lock:
+            sent_at = len(self.tracer.trace.events)
             self._note_passed_on(said)
             self._steps_this_turn += 1
             if self._steps_this_turn > self._variant.max_steps:
@@ -202,7 +203,9 @@ class TrialEndpoint:
                 # One that the agent did not wait for, as when a guardrail trips, is kept for replay but is no step.
                 abandoned = self.over or turn != self._turns_answered
                 called = (
-                    [call.name for call in exchange.reply.calls] if abandoned else self._trace(exchange, request, said)
+                    [call.name for call in exchange.reply.calls]
+                    if abandoned
+                    else self._trace(exchange, request, said, sent_at)
                 )
         if self.over:
             return self.end()
@@ -211,13 +214,13 @@ class TrialEndpoint:
         content_type, body = self._places.as_here(exchange).body()
         return Response(body, exchange.status, {"content-type": content_type})
 
-    def _trace(self, exchange: Exchange, request: dict[str, Any], said: list[Said]) -> list[str]:
+    def _trace(self, exchange: Exchange, request: dict[str, Any], said: list[Said], sent_at: int) -> list[str]:
         """Returns the tools that it calls."""
         if (listed := tools_in(exchange.api, request)) != self._listed:
             self._listed = listed
             for name, tool in offered_tools(listed).items():
                 self.tracer.signatures.setdefault(name, self.tools.known.setdefault(name, tool).parameters)
-        parsed = self.tracer.exchange(said, exchange.reply, exchange.step(len(self.exchanges) - 1))
+        parsed = self.tracer.exchange(said, exchange.reply, exchange.step(len(self.exchanges) - 1), sent_at=sent_at)
         # A native call whose arguments we cannot read may still be run by the agent's framework.
         unread = [call.name for call in exchange.reply.calls] if parsed.malformed else []
         # And so may a call in a syntax of the agent's own, as in send_mail(to="…") or <send_mail>.

@@ -60,6 +60,7 @@ class ToolDesk:
             "/swapped/kept": self._keep,
             "/swapped/misfit": self._note_misfit,
             "/swapped/ran": self._note_run,
+            "/swapped/untyped": self._note_untyped,
             "/swapped/which": self._which,
         }
         with self._lock:
@@ -112,6 +113,12 @@ class ToolDesk:
         text = secrets.scrubbed(jsontext.as_text(outcome.get("raises") or outcome["returns"]))
         self._tracer.admit_turn()
         self._tracer.ran(told["name"], self._read(told)[0], text, bool(outcome.get("raises") or outcome.get("failed")))
+
+    def _note_untyped(self, body: Any) -> None:
+        said = msg(
+            "the mock does not fit {type}, which the real tool returns, so the agent got a dict", type=body["type"]
+        )
+        next(r for r in reversed(self._tracer.trace.of(ToolResult)) if r.tool == body["name"]).caveat = said
 
     def _which(self, body: Any) -> str | None:
         return received.tool_meant(body, body["names"], received.open_calls(self._tracer.trace), sure=body["sure"])

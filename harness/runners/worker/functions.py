@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from harness.runners.worker import values
+from harness.runners.worker import link, values
 from harness.runners.worker.stand_ins import Answer, Asked, Named, StandIn, Values
 
 _SCALARS = (str, int, float, bool)
@@ -141,6 +141,8 @@ class FunctionStandIn(StandIn):
             declared = [*typing.get_args(self._declared), Any, Any] if paired else [self._declared, Any]
             parts["returns"] = values.as_declared(parts["returns"], declared[0])
             parts["artifact"] = values.rebuilt(parts["artifact"], declared[1])
+            if isinstance(parts["returns"], dict) and values.is_a_record(declared[0]) and not answer["failed"]:
+                link.send("/swapped/untyped", {"name": self.name, "type": declared[0].__name__})
         return tuple(parts.values()) if paired else parts["returns"]
 
 

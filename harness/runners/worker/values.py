@@ -115,6 +115,10 @@ def as_declared(value: Any, declared: Any) -> Any:
     return rebuilt(value, declared)
 
 
+def is_a_record(kind: Any) -> bool:
+    return isinstance(kind, type) and (hasattr(kind, "model_validate") or dataclasses.is_dataclass(kind))
+
+
 def _options(kind: Any) -> list[Any]:
     return list(typing.get_args(kind)) if typing.get_origin(kind) in (typing.Union, types.UnionType) else [kind]
 
