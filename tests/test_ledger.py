@@ -291,3 +291,39 @@ def test_code_that_changes_a_side_effect_of_both_sides_is_a_loss(project):
     release(project, {"id": "a", "input": "Greet Ann", "mocks": {"send_message": {"returns": "ok"}}})
     own(project, code.format("'everyone'"))
     assert decided()[:2] == ("regressed", {"code"})
+
+
+def test_a_critical_case_that_fails_on_both_sides_is_named_and_repeated(project):
+    unlucky = iter(["No idea."])
+    project.model.script = lambda request: next(unlucky, None) or weather_model(request)
+    release(project, weather_case("Paris", critical=True))
+    project.prompt("v1", "BREAK Paris")
+    project.model.script = lambda r: "No idea." if "BREAK" in r["messages"][0]["content"] else weather_model(r)
+    harness.run(record="missing")
+    found = harness.gate(base="main")
+    assert (found.verdict, [risk.case for risk in found.risks]) == ("pass", ["paris"])
+    assert decided(confirm=True)[:2] == ("regressed", {"confirmed"})
+
+
+def test_another_change_of_state_is_a_new_way_to_fail(project):
+    rules = [{"when": {"city": city}, "sets": {key: 1}, "returns": 14} for city, key in (("A", "seen"), ("B", "lost"))]
+    project.model.script = [calls(call("get_weather", city="A")), "14", calls(call("get_weather", city="B")), "14"]
+    case = {"id": "a", "input": "A or B", "critical": True, "state": {"seen": 0, "lost": 0}}
+    release(project, case | {"mocks": {"get_weather": rules}, "expect": {"other_changes": False}})
+    project.prompt("v1", "Be bold.")
+    harness.run(record="missing")
+    assert decided() == ("undecided", {"worsened"}, {("a", "other_changes", "model")})
+
+
+def test_a_waiver_of_a_rare_failure_does_not_cover_a_constant_one(project, cli):
+    unlucky = iter(["It is 99 degrees in Paris."])
+    project.model.script = lambda request: next(unlucky, None) or weather_model(request)
+    project.configure("trials = 3\nconcurrency = 1")
+    release(project, weather_case("Paris", critical=True))
+    cli("accept", "paris", "--reason", "it is rare")
+    commit()
+    project.prompt("v1", "BREAK Paris")
+    harness.run(record="missing")
+    assert decided()[:2] == ("undecided", {"critical"})
+    cli("accept", "paris", "--reason", "it is the rule now")
+    assert decided()[0] == "pass"

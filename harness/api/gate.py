@@ -10,6 +10,7 @@ from harness.evaluation.baseline import against_commit
 from harness.evaluation.deciding import Confirm, decide_all
 from harness.evaluation.options import Options, Request
 from harness.evaluation.sides import Side, Source, matched
+from harness.importing import git
 from harness.messages import msg
 from harness.project.agents import Project
 from harness.project.selection import Selection
@@ -58,4 +59,10 @@ def _repeat_for_files(pairs: list[tuple[Side | None, Side]]) -> str | None:
     old, new = (side.run.labels[0] if side and side.run.labels else "" for side in pairs[0])
     if "@" not in new:
         return None
-    return command("gate", *((old, new) if old != new and "@" in old else ("--base", "origin/main")), "--confirm")
+    if old != new and "@" in old:
+        return command("gate", old, new, "--confirm")
+    try:
+        git.resolve(Path(), "origin/main")
+    except HarnessError:
+        return None
+    return command("gate", "--base", "origin/main", "--confirm")

@@ -50,7 +50,7 @@ class Comparison:
 
     @cached_property
     def charges(self) -> dict[str, list[Loss]]:
-        """Each case's losses and standing side effects, before any waiver."""
+        """Each case's losses, standing ones too, before any waiver."""
         was, now = (
             {t["name"]: t.get("side_effect") for t in v.get("tools") or ()} for v in (self.a_variant, self.b_variant)
         )

@@ -49,12 +49,15 @@ class Ledger:
     def is_worse_at(self, check: str, old: "Ledger") -> bool:
         """Whether it fails the check by much more than the old side does, or in a new way.
 
-        A model fails a little differently each time, so on other replies only a new side effect is a new way.
+        A model fails a little differently each time, so on other replies only another deed is a new way.
         """
         bounds = [outcome.bounds() for outcome in old.having(check, "failed")]
         exceeds = any(not any(within(o.size, *room) for room in bounds) for o in self.having(check, "failed"))
         resampled = {r.replies for r in self.trials} != {r.replies for r in old.trials} or self._by_score
-        fresh = [] if resampled or not self.trials[0].replies else beyond(self.findings(check), old.findings(check))
+        fresh = beyond(self.findings(check), old.findings(check))
+        if resampled or not self.trials[0].replies:
+            fresh = [finding for finding in fresh if finding.kind == "other_change" or finding.tool in self._acting]
+            fresh = [finding for finding in fresh if finding.kind not in (*HARMS, "fixture_missing")]
         return exceeds or bool(fresh or self.harms(check) - old.harms(check))
 
     def lost_from(self, old: "Ledger") -> dict[str, Lost]:

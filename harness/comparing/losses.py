@@ -13,7 +13,7 @@ from harness.trace import StateReport, ToolResult
 
 Cause = Literal["standard", "code", "model"]
 Kind = Lost | Literal["loosened", "removed", "unpaired", "added", "beyond_waiver", "edited_cassette", "standing"]
-"""A `standing` side effect is one that both sides have. It is no loss, unless repeats show it to have grown."""
+"""A `standing` one is a side effect, or a critical case's failure, on both sides. Only repeats can show it grown."""
 _FAILING = ("failed", "worse")
 
 
@@ -62,7 +62,8 @@ def losses_of(pair: Pair, acting: Collection[str]) -> list[Loss]:
     found = list(_lost_checks(pair, *(Ledger(results, acting, by_score) for results in scorings)))
     old, new = (Ledger(side, acting, by_score) for side in (pair.a, pair.b))
     for check in sorted(new.checks.keys() - {loss.check for loss in found}) if pair.compared else ():
-        if harms := new.harms(check) & old.harms(check):
+        harms = new.harms(check) & old.harms(check)
+        if harms or (pair.critical and not found and old.having(check, "failed") and new.having(check, "failed")):
             cause: Cause = "standard" if same_replies(pair) else "model"
             found.append(Loss(pair.case, "standing", cause, check, new.findings(check), harms=harms))
     if pair.rescored and (gap := next((result for result in pair.rescored.b_before if result.incomplete), None)):

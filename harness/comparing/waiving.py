@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 
 from harness.comparing.comparison import Comparison
 from harness.comparing.losses import Loss, edited_cassettes
-from harness.comparing.pairing import Pair, errors_in
+from harness.comparing.pairing import Pair, errors_in, pass_rate
 from harness.project.waivers import Waiver
 from harness.results.findings import HARMS, Finding, beyond
 from harness.results.outcomes import within
 from harness.results.result import Result
+
+_SURGE = 0.5
 
 
 @dataclass
@@ -66,7 +68,12 @@ class Account:
             self.excused.add(pair.case)
         broke = any(loss.kind == "failed" for loss in losses)
 
+        # An earlier change's waiver is for a failure about as frequent as the base's.
+        surged = pass_rate(pair.a) - pass_rate(pair.b) > _SURGE and all(w in (self.inherited or ()) for w in failures)
+
         def covered(loss: Loss) -> bool:
+            if surged and loss.kind == "failed" and len(pair.a) > 1 and pass_rate(pair.a) < 1:
+                return False
             if loss.kind in ("failed", "worse", "standing", "unpaired", "added", "removed"):
                 return pair.case in self.excused or (
                     bool(loss.findings) and not any(f in unaccepted for f in loss.findings) and self._use(failures)

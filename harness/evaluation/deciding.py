@@ -33,7 +33,7 @@ def decide_all(
         _decide(old, new, comparison, request, confirm, repeat)
         for (old, new), comparison in zip(pairs, comparisons_of(pairs), strict=True)
     ]
-    return GateResult(decisions, list(dict.fromkeys(note for _, new in pairs for note in new.run.notes)))
+    return GateResult(decisions, list(dict.fromkeys(note for _, new in pairs if new.variant for note in new.run.notes)))
 
 
 def _decide(
