@@ -118,7 +118,8 @@ class ToolDesk:
         said = msg(
             "the mock does not fit {type}, which the real tool returns, so the agent got a dict", type=body["type"]
         )
-        next(r for r in reversed(self._tracer.trace.of(ToolResult)) if r.tool == body["name"]).caveat = said
+        result = next(r for r in reversed(self._tracer.trace.of(ToolResult)) if r.tool == body["name"])
+        result.caveat = result.caveat or said
 
     def _which(self, body: Any) -> str | None:
         return received.tool_meant(body, body["names"], received.open_calls(self._tracer.trace), sure=body["sure"])
