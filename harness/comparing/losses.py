@@ -64,7 +64,8 @@ def losses_of(pair: Pair, acting: Collection[str]) -> list[Loss]:
     for check in sorted(new.checks.keys() - {loss.check for loss in found}) if pair.compared else ():
         harms = new.harms(check) & old.harms(check)
         if harms or (pair.critical and not found and old.having(check, "failed") and new.having(check, "failed")):
-            cause: Cause = "standard" if same_replies(pair) else "model"
+            unchanged = same_replies(pair) and pair.a[0].digest == pair.b[0].digest
+            cause: Cause = "standard" if unchanged else "model"
             found.append(Loss(pair.case, "standing", cause, check, new.findings(check), harms=harms))
     if pair.rescored and (gap := next((result for result in pair.rescored.b_before if result.incomplete), None)):
         found.append(Loss(pair.case, "loosened", why=gap.reason))

@@ -232,7 +232,9 @@ def risk_lines(decision: Decision) -> list[str]:
         )
         if loss.case in decision.side_effects.noise
         else msg(
-            "Risk: {case}: {detail}. Both sides do it, and no waiver covers it.", case=loss.case, detail=loss.detail
+            "Risk: {case}: {detail}. The old side fails this check too, and no waiver covers it.",
+            case=loss.case,
+            detail=loss.detail,
         )
         for loss in decision.risks
     ]
