@@ -215,6 +215,14 @@ class StateReport(_Placed):
 
 
 @dataclass(kw_only=True)
+class LaterWork(_Placed):
+    """Functions, timers or programs of the user's own agent that had not finished when the case did."""
+
+    type: Literal["later_work"] = "later_work"
+    places: list[str] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
 class UserCall(_Placed):
     """The simulated user's model deciding its next turn, which is `say`, or None to end the conversation.
 
@@ -226,6 +234,7 @@ class UserCall(_Placed):
     text: str = ""
     say: str | None = None
     confirms: list[str] | None = None
+    withdraws: list[str] | None = None
     cost_usd: float | None = None
 
 
@@ -247,6 +256,7 @@ Event = (
     | GuardAct
     | SideCall
     | StateReport
+    | LaterWork
     | UserCall
     | UnknownEvent
 )

@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.text import jsontext
 from harness.text.folding import fold
-from harness.trace import Event, Message, ModelCall, SideCall, System, ToolCall, ToolResult, Trace, User
+from harness.trace import Event, LaterWork, Message, ModelCall, SideCall, System, ToolCall, ToolResult, Trace, User
 
 # Beyond this many cells, the middle of two long traces is paired in order.
 _MAX_CELLS = 250_000
@@ -48,7 +48,7 @@ def blocks_of(trace: Trace) -> list[Block]:
     blocks: list[Block] = []
     home: dict[int, Block] = {}
     for event in trace.events:
-        if isinstance(event, System) or (isinstance(event, SideCall) and not event.step):
+        if isinstance(event, System | LaterWork) or (isinstance(event, SideCall) and not event.step):
             continue
         if isinstance(event, User):
             home.clear()  # A call that waited for the user's approval gets its result in the new turn.

@@ -3,13 +3,14 @@
 from typing import Literal
 
 from harness.results.findings import HARMS, Finding, beyond
-from harness.results.outcomes import GROUNDING_JUDGED, Outcome, within
+from harness.results.outcomes import GROUNDING_JUDGED, LATER_CALLS, Outcome, within
 from harness.results.result import Result
 from harness.scoring.grounding.effects import only_reads
 
 Lost = Literal["failed", "worse", "unchecked", "dropped"]
 Harm = tuple[str, bool]
 """A tool with a side effect, and whether its harm was to run twice."""
+_NO_LATER_CALLS = Outcome(LATER_CALLS, "tool_calls", "held", asked=False)
 
 
 class Ledger:
@@ -21,6 +22,8 @@ class Ledger:
         for result in self.trials:
             for outcome in _of_scores(result) if by_score else result.outcomes:
                 self.checks.setdefault(outcome.name, []).append(outcome)
+        listed = self.checks.setdefault(LATER_CALLS, [])
+        listed += [_NO_LATER_CALLS] * (len(self.trials) - len(listed))
 
     def having(self, check: str, status: str) -> list[Outcome]:
         return [outcome for outcome in self.checks.get(check, ()) if outcome.status == status]

@@ -24,6 +24,7 @@ from harness.results.result import Result
 from harness.runners.staleness import answers_alike
 from harness.runners.trial import Trial
 from harness.scoring.standard import Recording, Standard
+from harness.trace import LaterWork
 
 _REPLAYS = 5
 
@@ -60,7 +61,7 @@ class Rescorer:
         new = Standard.of(self._today, now, self._functions, recorded_by=self._base)
         same = old.asks_the_same(new) and set(self._today.config.mask) <= set(self._base.config.mask)
         standards = [old] if same else [replace(old, presumes=True), new]
-        newer = (self._since_mended(trial, standards[0]) for trial in trials)
+        newer = (self._since_mended(trial, standards[0], today) for trial in trials)
         scorings = zip(*map(partial(evaluate_under, self.reader), trials, repeat(standards), newer), strict=True)
         before, *others = ([replace(result, case=now.id) for result in results] for results in scorings)
         shown = before
@@ -76,17 +77,19 @@ class Rescorer:
             self.rescored[now.id] = Rescored(before, again, others[0])
         return shown
 
-    def _since_mended(self, trial: Trial, standard: Standard) -> Recording | None:
+    def _since_mended(self, trial: Trial, standard: Standard, today: list[Result]) -> Recording | None:
         """A cassette shows the code of its day. If the base's code has since mended or rescored it, that counts.
 
-        What only a replay fails does not, since it runs on today's packages, which may be what this change breaks.
+        So does work that it leaves running too. What only a replay fails does not, since it runs on today's packages,
+        which may be what this change breaks.
         """
         with contextlib.suppress(IncompleteError, CaseError, HarnessError):
             stored = self._base.settings.rules.own_code and evaluate(self.reader, trial, standard)
-            if stored and (_failed(stored) or stored.values):
+            if stored and (_failed(stored) or stored.values or _outlasts(*today) > _outlasts(stored)):
                 played = self._replayed(trial)
                 again = evaluate_under(self.reader, trial, [standard], played)[0]
-                rescored = again.values != stored.values and _failed(again) <= _failed(stored)
+                rescored = (again.values, _outlasts(again)) != (stored.values, _outlasts(stored))
+                rescored &= _failed(again) <= _failed(stored)
                 return played if again.scored and (rescored or _failed(stored) - _failed(again)) else None
         return None
 
@@ -168,6 +171,10 @@ class Rescorer:
     def _fed_alike(self, was: ResolvedCase, now: ResolvedCase, result: Result) -> bool:
         """An edit to shared mocks leaves a case as it was, if its calls get the same results."""
         return now.stimulus == was.stimulus or result.incomplete or answers_alike(Trial(self._base, now), result.trace)
+
+
+def _outlasts(*results: Result) -> bool:
+    return any(result.trace.of(LaterWork) for result in results)
 
 
 def _failed(*results: Result) -> set[str]:

@@ -1,10 +1,11 @@
-"""Takes back what cannot be said of a trace with parts that we could not read."""
+"""Takes back what cannot be said of a trace with parts that we could not read, or did not see."""
 
 from collections.abc import Mapping
 
 from harness.messages import msg
+from harness.results.outcomes import LATER_CALLS
 from harness.scoring.verdict import Verdict, errors_of
-from harness.trace import ModelCall, SideCall, Trace
+from harness.trace import LaterWork, ModelCall, SideCall, Trace
 
 # Each of these objects to something that is missing, and the unread part may be that thing.
 _OF_AN_ABSENCE = ("missing_call", "no_answer", "claimed_action", "unsupported_value", "pretended_success")
@@ -38,3 +39,6 @@ def discount_for_unread(trace: Trace, verdicts: Mapping[str, Verdict]) -> None:
                 outcome.status, outcome.why = "unchecked", unread[0]
     for why in unread:
         verdicts["tool_calls"].skip("unread", why, asked=False)
+    for work in trace.of(LaterWork):
+        why = msg("the case ended before {work} did, so any later call of it is not seen", work=", ".join(work.places))
+        verdicts["tool_calls"].skip(LATER_CALLS, why, asked=False)

@@ -59,7 +59,7 @@ def test_a_path_that_is_streamed_in_pieces_is_todays(project, tmp_path_factory):
 
 
 RACE = """
-    import threading, time
+    import http.client, threading, time, urllib.parse
     def run(session):
         objected, drafted = threading.Event(), threading.Event()
         def screen():
@@ -71,7 +71,12 @@ RACE = """
             if not objected.is_set():
                 ask([{{"role": "user", "content": "polish"}}])
             drafted.set()
-        for work in (screen, draft):
+        def abandon():
+            url = urllib.parse.urlsplit(os.environ["OPENAI_BASE_URL"])
+            body = json.dumps(dict(model="scripted", messages=[dict(role="user", content="draft")]))
+            session.line = http.client.HTTPConnection(url.netloc)
+            session.line.request("POST", url.path + "/chat/completions", body)
+        for work in (screen, {}):
             threading.Thread(target=work, daemon=True).start()
         {}.wait()
         return "I cannot help."
@@ -90,7 +95,7 @@ def test_a_guardrail_that_races_the_agent_replays(project, awaited, steps):
         return "Done."
 
     project.model.script = slow_to_draft
-    own(project, RACE.format(awaited))
+    own(project, RACE.format("draft" if steps == 2 else "abandon", awaited))
     project.cases({"id": "a", "input": "x", "expect": {"answer": {"contains": "cannot"}}})
     assert not harness.run(record="all").warnings
     (result,) = harness.run().results

@@ -106,20 +106,20 @@ def _is_open(url: str, port: int) -> bool:
 
 
 class _Service(Conversation):
-    """A turn is a request. A Python service also takes orders on its standard input, through `worker/service.py`."""
+    """A turn is a request. With `worker/service.py` or harness.mjs, it also takes orders on its standard input."""
 
     def __init__(self, process: Process, hosted: "Hosted", env: Mapping[str, str], port: int) -> None:
         assert hosted.variant.settings.http
         self._hosted, self._http, self._port = hosted, hosted.variant.settings.http, port
         self._variables = env
-        self._takes_orders, self._settled, self._is_up = threading.Event(), threading.Event(), False
+        self._takes_orders, self._is_up = threading.Event(), False
         super().__init__(process)
 
     def _heard(self, line: str) -> None:
         """All else that it prints is its log."""
-        if (said := line.strip()) in (SERVING, SETTLED):
-            (self._takes_orders if said == SERVING else self._settled).set()
-        elif said == READY or said.startswith('{"bad_entry"'):
+        if (said := line.strip()) == SERVING:
+            self._takes_orders.set()
+        elif said == READY or line.startswith((SETTLED, '{"bad_entry"')):
             super()._heard(line)
 
     def _send(self, turn: Mapping[str, object], *, last: bool) -> None:
@@ -157,12 +157,11 @@ class _Service(Conversation):
                 raise HarnessError(msg("[http] swap needs a service on Python 3.10 or later, started on this machine"))
 
     def _await_its_work(self) -> None:
-        if self._takes_orders.is_set():
+        if self._takes_orders.wait(_QUIET_S):
             self._settled.clear()
             self._write(b'{"settle": true}\n', last=False)
-            self._settled.wait(10 * _QUIET_S)
-        else:
-            time.sleep(_QUIET_S)
+            while not (self._settled.wait(_QUIET_S) or self._endpoint.over):
+                pass
 
     def _timed_out(self) -> str:
         if self._is_up:

@@ -1,6 +1,7 @@
 """The line protocol with an agent's process: a turn in, an answer out."""
 
 import contextlib
+import os
 import queue
 import threading
 import time
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from harness.errors import HarnessError
 from harness.files.writing import safe_name
-from harness.messages import from_data, msg
+from harness.messages import from_data, joined, msg
 from harness.project.tools import Tool
 from harness.project.turns import Turn
 from harness.replay.exchange import IncompleteError
@@ -17,7 +18,7 @@ from harness.runners.own.endpoint import TrialEndpoint
 from harness.runners.own.processes import Process
 from harness.runners.prompts import fill
 from harness.runners.trial import Trial
-from harness.runners.worker.job import READY
+from harness.runners.worker.job import READY, SETTLED
 from harness.text import jsontext
 from harness.trace import Trace
 from harness.users.registry import user_of
@@ -62,6 +63,7 @@ class Conversation:
         self.libraries: list[str] = []
         self._signals: queue.SimpleQueue[Signal] = queue.SimpleQueue()
         self._exit_code: int | None = None
+        self._settled = threading.Event()
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._waiter = threading.Thread(target=self._wait, daemon=True)
         self._reader.start()
@@ -76,7 +78,11 @@ class Conversation:
                 self._heard(line.decode("utf-8", "replace"))
 
     def _heard(self, line: str) -> None:
-        self._signals.put(Signal(line))
+        if line.startswith(SETTLED):
+            self._endpoint.work_left = jsontext.loads(line.removeprefix(SETTLED))
+            self._settled.set()
+        else:
+            self._signals.put(Signal(line))
 
     def _wait(self) -> None:
         code = self.process.wait()
@@ -111,6 +117,11 @@ class Conversation:
             endpoint.answer(answer)
         if not stay:
             self._finish(closed)
+        # A program that tells nothing of its work may have some for as long as it runs.
+        if not (self._settled.is_set() or endpoint.over) and self._exit_code is None:
+            settings = trial.variant.settings
+            command = settings.command or (settings.http and settings.http.start) or ()
+            endpoint.work_left = [os.path.basename(program) for program in command[:1]]
 
     def _finish(self, closed: bool) -> None:
         if not closed:
@@ -153,7 +164,9 @@ class Conversation:
         return None
 
     def _timed_out(self) -> str:
-        return msg("the agent timed out: it did not answer within {seconds:g} s (timeout_s)", seconds=self._limit)
+        said = msg("the agent timed out: it did not answer within {seconds:g} s (timeout_s)", seconds=self._limit)
+        hint = msg("If it waits for a deadline, have it read time.monotonic(), or performance.now() in Node.")
+        return joined("\n", [said, hint])
 
     def _next(self) -> Signal | None:
         """The next signal, or None when the agent's own time is up. Waiting for a provider is not its time."""

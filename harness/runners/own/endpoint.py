@@ -22,9 +22,10 @@ from harness.runners.own.real_tools import Swaps, account_for_results
 from harness.runners.own.tool_desk import ToolDesk
 from harness.runners.prompts import transcript
 from harness.runners.trial import Trial
+from harness.runners.worker.job import LONGEST_SILENCE_S
 from harness.text import jsontext, lazy
 from harness.text.addresses import FIXED_ADDRESS_HEADER, is_listed
-from harness.trace import StateReport
+from harness.trace import LaterWork, StateReport
 from harness.tracing.tracer import Tracer
 
 _CALL_LIKE = lazy.pattern(r"<([\w.-]+)[ >]|\b([A-Za-z_]\w*)(?:[(\[]|[\s:,|]*\{)")
@@ -55,6 +56,7 @@ class TrialEndpoint:
         self.exchanges: list[Exchange] = []
         self.failure: Exception | None = None
         self.over = False
+        self.work_left: list[str] = []
         self.pacing, self._places = pacing, places
         self._steps_this_turn = self._turns_answered = 0
         self._listed: list[Any] = []
@@ -110,6 +112,8 @@ class TrialEndpoint:
         if self.failure:
             raise self.failure
         self.pacing.await_calls()
+        if self.work_left:
+            self.tracer.trace.add(LaterWork(places=self.work_left))
         account_for_results(self.tracer.trace, self._case, self.swaps, self.tools.known)
 
     def handle(self, method: str, path: str, body: bytes, headers: Mapping[str, str]) -> Response:
@@ -121,6 +125,8 @@ class TrialEndpoint:
 
     def _route(self, method: str, path: str, body: bytes, headers: Mapping[str, str]) -> Response:
         name = unquote(path.partition("?")[0])
+        if name == "/lively":
+            return Response.json(self.pacing.had_a_call_within(LONGEST_SILENCE_S))
         if name in ("/real", "/state") or self.tools.serves(name):
             return self._serve_ourselves(name, body) if method == "POST" else Response.error(405, "only POST is served")
         if any(key.lower() == "upgrade" and value.lower() == "websocket" for key, value in headers.items()):

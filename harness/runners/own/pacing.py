@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_LEAST_PATIENCE_S = 2.5  # Longer than a worker waits for work in the background.
+_LEAST_PATIENCE_S = 2.5
 
 
 class Pacing:
@@ -44,6 +44,9 @@ class Pacing:
                 self._changed.wait_for(lambda: self._over or self.answered >= after, patience)
                 while not self._over and (left := self._last + self._settling_s - time.monotonic()) > 0:
                     self._changed.wait(left)
+
+    def had_a_call_within(self, seconds: float) -> bool:
+        return bool(self.in_flight) or time.monotonic() < self._last + seconds
 
     def end(self) -> None:
         with self._changed:

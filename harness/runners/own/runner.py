@@ -21,7 +21,7 @@ from harness.runners.own.variables import served
 from harness.runners.staleness import require_same_results
 from harness.runners.trial import Trial
 from harness.text import jsontext, secrets
-from harness.trace import Message, ModelCall, SideCall, StateReport, Trace, User
+from harness.trace import LaterWork, Message, ModelCall, SideCall, StateReport, Trace, User
 
 if TYPE_CHECKING:
     from harness.replay.recorder import Recorder
@@ -158,6 +158,7 @@ def _deeds(trace: Trace) -> list[bytes]:
         for call, result in trace.calls()
     ]
     done += [[call.target] for call in trace.of(SideCall) if call.unread]
+    done += [[*work.places] for work in trace.of(LaterWork)]
     return sorted(
         jsontext.dumps(item, sort=True)
         for item in secrets.scrubbed([trace.stop, *said, *done, *(r.changes for r in trace.of(StateReport))])

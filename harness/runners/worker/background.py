@@ -1,88 +1,150 @@
-"""Waits for work that a turn has left running, such as a mail that is sent after the answer is ready."""
+"""Waits for work that a turn has left running, such as a mail that is sent after the answer is ready.
+
+Whether a sleeper is waited for depends on how long it asked to sleep, so a busy machine gives the same result.
+"""
 
 import asyncio
-import sys
+import json
+import os
 import threading
 import time
-import traceback
 from collections.abc import Callable
-from types import CodeType
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-from harness.runners.worker import naps
+from harness.runners.worker import link, naps
 from harness.runners.worker.forking import has_children
-from harness.runners.worker.strays import is_own
+from harness.runners.worker.job import LONGEST_NAP_S, LONGEST_SILENCE_S, SETTLED
+from harness.runners.worker.naps import Look, Place
 
-_PATIENCE_S = 2.0
-_TO_RUN_S = 0.1
-
-
-class Timers:
-    """Notes when the user's own code asks an event loop to call something later."""
-
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self._set: list[tuple[float, asyncio.TimerHandle]] = []
-        for name, origin in (("call_later", lambda: 0.0), ("call_at", loop.time)):
-            setattr(loop, name, self._noting(getattr(loop, name), origin))
-
-    def _noting(self, schedule: Callable[..., asyncio.TimerHandle], origin: Callable[[], float]) -> Callable[..., Any]:
-        def noted(when: float, *values: Any, **named: Any) -> asyncio.TimerHandle:
-            handle = schedule(when, *values, **named)
-            if is_own(sys._getframe(1).f_code) and (delay := when - origin()) < _PATIENCE_S:
-                self._set.append((time.monotonic() + delay + _TO_RUN_S, handle))
-            return handle
-
-        return noted
-
-    def are_due(self) -> bool:
-        return any(time.monotonic() < end and not handle.cancelled() for end, handle in list(self._set))
+_TO_WAKE_S, _BETWEEN_LOOKS_S = 0.1, 0.005
 
 
-def await_own_work(loop: asyncio.AbstractEventLoop, timers: Timers, earlier: set[threading.Thread]) -> None:
-    """Only the user's own code is waited for, since a library's idle threads and tasks never end."""
-    deadline = time.monotonic() + _PATIENCE_S
-    while time.monotonic() < deadline and (timers.are_due() or _places(loop).keys() - earlier):
-        loop.run_until_complete(asyncio.sleep(0.01))
+@dataclass
+class _Wait:
+    """After one turn. `ends` has when each nap that was seen will end, and `rested` who has gone round once."""
+
+    begun: float = field(default_factory=time.monotonic)
+    ends: dict[object, float] = field(default_factory=dict)
+    first_naps: dict[object, object] = field(default_factory=dict)
+    rested: set[object] = field(default_factory=set)
+
+    def lasted(self, seconds: float) -> bool:
+        return time.monotonic() > self.begun + seconds
+
+    def outlasts(self, look: Look) -> bool:
+        end = self.ends.setdefault(look.nap, time.monotonic() + (look.seconds or 0))
+        return bool(look.seconds) and end > self.begun + LONGEST_NAP_S
 
 
-class Service:
-    """Made as it opens its port, when all of it is at rest. A worker that has left its place since has a job."""
+class Background:
+    """Made when the agent has started up. Its threads and tasks of that time are residents, which never end.
+
+    Only the user's own code is waited for, since a library's idle threads and tasks never end either.
+    """
+
+    _threads_of_ours = 1
 
     def __init__(self, loop: asyncio.AbstractEventLoop | None) -> None:
-        self._loop, self._timers = loop, loop and Timers(loop)
-        self._server = {threading.current_thread(), loop and asyncio.current_task(loop)}
-        self._tasks, self._at_rest = self._all_tasks(), _places(loop)
+        self._loop = loop
+        self._timers: dict[asyncio.TimerHandle, Look] = {}
+        self._ignored: set[object] = {threading.current_thread(), loop and asyncio.current_task(loop)}
+        self._given_up: set[object] = set()
+        if any(isinstance(who, threading.Thread) and not look.nap for who, look in self._looks().items()):
+            time.sleep(_TO_WAKE_S)  # One that was just started is on its way to its place.
+        self._residents = self._looks()
+        self._beds: dict[object, Place] = {who: look.place for who, look in self._residents.items() if look.nap}
+        for name, origin in (("call_later", lambda: 0.0), ("call_at", loop.time)) if loop else ():
+            setattr(loop, name, partial(self._schedule, getattr(loop, name), origin))
 
-    def _all_tasks(self) -> set[asyncio.Task[Any]]:
-        return asyncio.all_tasks(self._loop) if self._loop else set()
+    def _schedule(
+        self,
+        schedule: Callable[..., asyncio.TimerHandle],
+        origin: Callable[[], float],
+        when: float,
+        callback: Callable[..., Any],
+        *values: Any,
+        **named: Any,
+    ) -> asyncio.TimerHandle:
+        if not (code := naps.own_code_of(callback)):
+            return schedule(when, callback, *values, **named)
 
-    def await_rest(self) -> None:
-        """From a thread of ours."""
-        # A worker that was handed a job may not have woken yet.
-        has_workers, begun = self._at_rest.keys() - self._server, time.monotonic()
-        deadline, polled = begun + _PATIENCE_S, max(naps.last_end(_PATIENCE_S), begun * bool(has_workers)) + _TO_RUN_S
-        while (now := time.monotonic()) < deadline and (now < polled or self._is_busy()):
-            time.sleep(0.001)
+        def call() -> None:
+            try:
+                callback(*values)
+            finally:
+                self._timers.pop(handle, None)
 
-    def _is_busy(self) -> bool:
+        handle = schedule(when, call, **named)
+        self._timers[handle] = Look([(code, -1)], call, max(when - origin(), _BETWEEN_LOOKS_S))
+        return handle
+
+    def _looks(self) -> dict[object, Look]:
+        timers = {handle: look for handle, look in list(self._timers.items()) if not handle.cancelled()}
+        return {
+            who: look for who, look in (*timers.items(), *naps.looks(self._loop).items()) if who not in self._ignored
+        }
+
+    def settle(self, pause: Callable[[float], object] = time.sleep) -> str:
+        """Returns the line that says so, with the work that is left."""
+        wait, was_quiet, heard_from = _Wait(), threading.active_count() <= self._threads_of_ours, time.monotonic()
+        while True:
+            looks = self._looks()
+            going = {who for who in looks.keys() - wait.rested if not self._is_at_rest(who, looks[who], wait)}
+            left = {who for who in going if who in self._given_up or wait.outlasts(looks[who])}
+            busy = going - left
+            if time.monotonic() > heard_from + LONGEST_SILENCE_S:
+                heard_from = time.monotonic()
+                self._given_up |= set() if link.send("/lively", {}) else busy
+            is_quiet = not busy and (wait.lasted(LONGEST_NAP_S) or not self._may_be_busy(bool(left)))
+            # A job may be on its way from one thread to another, so it takes two looks.
+            if is_quiet and was_quiet:
+                names = {_name(looks[who].place) for who in left}
+                return f"{SETTLED} {json.dumps(sorted(names) + self._unseen())}"
+            was_quiet = is_quiet
+            pause(_BETWEEN_LOOKS_S)
+
+    def _is_at_rest(self, who: object, look: Look, wait: _Wait) -> bool:
+        """A resident that polls for jobs has to go round once. One that is blocked has to stay where it was."""
+        if look.nap and look.seconds is None:
+            return True
+        if who not in self._residents:
+            return False
+        if not look.nap:
+            was = self._residents[who]
+            return not was.nap and look.place == was.place and wait.lasted(_TO_WAKE_S)
+        first = wait.first_naps.setdefault(who, look.nap)
+        if look.place == self._beds.setdefault(who, look.place) and look.nap is not first:
+            wait.rested.add(who)
+        return who in wait.rested
+
+    def _may_be_busy(self, has_work_left: bool) -> bool:
+        return False
+
+    def _unseen(self) -> list[str]:
+        return []
+
+
+class ServiceBackground(Background):
+    """Made as a service opens its port, and settled from a thread of ours."""
+
+    _threads_of_ours = 2
+
+    def __init__(self, loop: asyncio.AbstractEventLoop | None) -> None:
+        super().__init__(loop)
+        self._tasks = asyncio.all_tasks(loop) if loop else set()
+
+    def _may_be_busy(self, has_work_left: bool) -> bool:
         """The task of a request goes on to the work that it queued. A child process may be doing anything."""
-        moved = (
-            place != self._at_rest.get(who) for who, place in _places(self._loop).items() if who not in self._server
-        )
-        due = self._timers and self._timers.are_due()
-        return bool(self._all_tasks() - self._tasks or due or any(moved) or has_children())
+        serving = self._loop and not has_work_left and asyncio.all_tasks(self._loop) - self._tasks
+        return bool(serving) or has_children()
+
+    def _unseen(self) -> list[str]:
+        return ["subprocess"] * has_children()
 
 
-def _places(loop: asyncio.AbstractEventLoop | None) -> dict[object, list[tuple[CodeType, int]]]:
-    """Where in the user's own code each thread and task is, for those that are in any."""
-    tops = sys._current_frames()
-    found: dict[object, list[tuple[CodeType, int]]] = {}
-    for thread in threading.enumerate():
-        frames = traceback.walk_stack(tops[thread.ident]) if thread.ident in tops else ()
-        found[thread] = [(frame.f_code, frame.f_lasti) for frame, _ in frames]
-        # One that is about to run has none of it on its stack yet.
-        due = getattr(thread, "function", None) or getattr(thread, "_target", None)
-        found[thread] += [(due.__code__, -1)] if due and hasattr(due, "__code__") else []
-    for task in asyncio.all_tasks(loop) if loop else ():
-        found[task] = [(frame.f_code, frame.f_lasti) for frame in task.get_stack(limit=1)]
-    return {who: own for who, place in found.items() if (own := [step for step in place if is_own(step[0])])}
+def _name(place: Place) -> str:
+    """With no line number, which any edit would change."""
+    code = place[0][0]
+    return f"{code.co_name} ({os.path.basename(code.co_filename)})"

@@ -14,7 +14,7 @@ from typing import Any
 
 _now = 0.0
 _frozen = False
-_real_time, _real_time_ns = time.time, time.time_ns
+_real_time, _real_time_ns, _real_sleep = time.time, time.time_ns, time.sleep
 _thaw: ContextVar[threading.Event | None] = ContextVar("thaw", default=None)
 """The event is set for as long as the thaw lasts, since a task or a thread that began in it may outlive it."""
 
@@ -74,6 +74,11 @@ def _time() -> float:
     return _real_time() if _is_thawed() else _now
 
 
+def sleep(seconds: float) -> None:
+    """The built-in one leaves no frame, from which to read how long a thread will sleep."""
+    _real_sleep(seconds)
+
+
 def _hand_thaw_to_threads() -> None:
     """A task inherits context variables, and a thread does not."""
     start, submit = threading.Thread.start, ThreadPoolExecutor.submit
@@ -102,6 +107,7 @@ def _time_functions() -> dict[str, Callable[..., Any]]:
     localtime, gmtime, ctime, strftime, asctime = time.localtime, time.gmtime, time.ctime, time.strftime, time.asctime
     return {
         "time": _time,
+        "sleep": sleep,
         "time_ns": lambda: _real_time_ns() if _is_thawed() else int(_now) * 10**9,
         "localtime": lambda seconds=None: localtime(_time() if seconds is None else seconds),
         "gmtime": lambda seconds=None: gmtime(_time() if seconds is None else seconds),

@@ -5,7 +5,11 @@ from typing import TypedDict
 READY = "harness: ready"
 """The line with which a worker says that it can take another trial."""
 SERVING, SETTLED = "harness: serving", "harness: settled"
-"""Those with which a Python service says that it takes orders, and that a turn's work is done."""
+"""A service takes orders; a turn's work is done. A JSON list of the work that is left follows the second."""
+LONGEST_NAP_S = 2.7
+"""How long work in the background may sleep. It is not round, so that no usual delay ends just as it does."""
+LONGEST_SILENCE_S = 10
+"""How long it may run without a call. harness.mjs repeats both."""
 
 
 class Job(TypedDict):

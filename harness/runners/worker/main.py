@@ -108,18 +108,17 @@ def _converse(entry: Callable[[Session], Any], turns: Iterator[Turn], answers: I
     session = Session(turn["id"], safe_tools=job["safe"])
     session.state, session.history = turn.get("state", {}), turn.get("history", [])
     loop = asyncio.new_event_loop()  # One for all turns, since async clients are bound to theirs.
-    timers = background.Timers(loop)
+    work = background.Background(loop)
     while turn:
         session.images = turn.get("images", [])
         session.input, session.prompt, session.model = turn["input"], turn["prompt"], turn["model"]
         session.params, session.tool_definitions = turn["params"], turn["tools"]
         frameworks.guard_code_tools()
-        threads = set(threading.enumerate())
         answer = entry(session)
         if inspect.isawaitable(answer):
             asyncio.set_event_loop(loop)
             answer = loop.run_until_complete(answer)
-        background.await_own_work(loop, timers, threads)
+        print(work.settle(lambda seconds: loop.run_until_complete(asyncio.sleep(seconds))), file=answers)
         if hasattr(answer, "model_dump"):
             answer = getattr(answer, "content", None) or answer.model_dump(mode="json")
         if answer is None:

@@ -1,51 +1,72 @@
-"""Notes when the user's own code sleeps. A worker that polls for jobs looks at rest until it wakes."""
+"""Reads from their stacks where the user's own threads and tasks are, and whether they are asleep."""
 
-import contextlib
-import functools
+import asyncio
+import multiprocessing
+import queue
 import sys
-import time
+import threading
+import traceback
 from collections.abc import Iterator
-from typing import Any
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
 
 from harness.runners.worker import clock, link
 
-_ends: list[float] = []
+Place = list[tuple[CodeType, int]]
+# Each way to wait, and its variable that says for how long.
+_WAITS = {
+    clock.sleep.__code__: "seconds",
+    asyncio.sleep.__code__: "delay",
+    threading.Condition.wait.__code__: "timeout",
+    asyncio.Queue.get.__code__: "",
+    asyncio.Event.wait.__code__: "",
+}
+_ON_THE_WAY = {threading.__file__, queue.__file__, clock.__file__}
 
 
-def watch() -> None:
-    import wrapt
+class Look(NamedTuple):
+    """`place` is its stack in the user's own code. A `nap` lasts `seconds`, or with None, until it is woken."""
 
-    sleep = time.sleep
-
-    def noted(seconds: float) -> None:
-        with _napping(seconds, sys._getframe(2).f_code.co_filename):
-            sleep(seconds)
-
-    time.sleep = clock.StandIn(sleep, noted)
-    wrapt.register_post_import_hook(_watch_tasks, "asyncio")
+    place: Place
+    nap: object = None
+    seconds: float | None = None
 
 
-def _watch_tasks(asyncio: Any) -> None:
-    sleep = asyncio.sleep
-
-    @functools.wraps(sleep)
-    async def noted(delay: float, result: Any = None) -> Any:
-        with _napping(delay, sys._getframe(1).f_code.co_filename):
-            return await sleep(delay, result)
-
-    asyncio.sleep = noted
-
-
-@contextlib.contextmanager
-def _napping(seconds: float, caller: str) -> Iterator[None]:
-    ends = _ends if link.is_own_file(caller) else []
-    ends.append(end := time.monotonic() + seconds)
-    try:
-        yield
-    finally:
-        ends.remove(end)
+def looks(loop: asyncio.AbstractEventLoop | None) -> dict[object, Look]:
+    """At each thread, task and process that is in the user's own code, or is about to be."""
+    tops = sys._current_frames()
+    found: dict[object, Look] = {child: _look([], child) for child in multiprocessing.active_children()}
+    for thread in threading.enumerate():
+        frames = traceback.walk_stack(tops[thread.ident]) if thread.ident in tops else ()
+        found[thread] = _look([frame for frame, _ in frames], thread)
+    for task in asyncio.all_tasks(loop) if loop else ():
+        look, awaited = _look(list(_awaiting(task.get_coro()))[::-1], task), getattr(task, "_fut_waiter", None)
+        found[task] = look if awaited and not awaited.done() else Look(look.place)
+    return {who: look for who, look in found.items() if look.place}
 
 
-def last_end(within: float) -> float:
-    """Of those that are under way and will end soon enough to be waited for."""
-    return max((end for end in list(_ends) if end < time.monotonic() + within), default=0)
+def _awaiting(coroutine: Any) -> Iterator[FrameType]:
+    while frame := getattr(coroutine, "cr_frame", None):
+        yield frame
+        coroutine = coroutine.cr_await
+
+
+def _look(frames: list[FrameType], who: object) -> Look:
+    """The innermost frame comes first. A library's sleep, as between retries, is a part of its work."""
+    own = [frame for frame in frames if link.is_own_file(frame.f_code.co_filename)]
+    place = [(frame.f_code, frame.f_lineno) for frame in own]
+    if due := own_code_of(getattr(who, "function", None) or getattr(who, "_target", None)):
+        place.append((due, -1))
+    beyond = frames[: frames.index(own[0])] if own else frames
+    if not (beyond and beyond[0].f_code in _WAITS) or {f.f_code.co_filename for f in beyond[1:]} - _ON_THE_WAY:
+        return Look(place)
+    held = beyond[0].f_locals
+    if isinstance(condition := held.get("self"), threading.Condition):
+        if held.get("waiter") not in vars(condition)["_waiters"]:  # It has been woken, and is yet to notice.
+            return Look(place)
+    return Look(place, beyond[0], held.get(_WAITS[beyond[0].f_code]))
+
+
+def own_code_of(function: Any) -> CodeType | None:
+    code = getattr(getattr(function, "func", function), "__code__", None)
+    return code if code and link.is_own_file(code.co_filename) else None

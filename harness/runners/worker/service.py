@@ -14,15 +14,14 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from harness.runners.worker import audit, clock, link, naps, stand_ins
-from harness.runners.worker.job import READY, SERVING, SETTLED
+from harness.runners.worker import audit, clock, link, stand_ins
+from harness.runners.worker.job import READY, SERVING
 
 
 def prepare(order: dict[str, Any]) -> None:
     link.address = order["address"]
     clock.set_to(**order["clock"])
     link.tell_of_variables()
-    naps.watch()
     stand_ins.begun_at_start.set(True)
     if order["sealed"] and order["offline"]:
         from harness.runners.worker import sockets
@@ -61,7 +60,7 @@ def _step_in(order: dict[str, Any], listener: socket.socket) -> None:
             os.dup2(own.detach(), listener.fileno(), inheritable=False)
     else:
         orders.readline()
-    threading.Thread(target=_obey, args=(orders, told, background.Service(loop).await_rest), daemon=True).start()
+    threading.Thread(target=_obey, args=(orders, told, background.ServiceBackground(loop).settle), daemon=True).start()
     _say(SERVING)
 
 
@@ -140,13 +139,12 @@ def _in_a_fork_for_each_trial(orders: Any) -> int:
     os._exit(0)
 
 
-def _obey(orders: Any, told: int | None, await_rest: Callable[[], None]) -> None:
+def _obey(orders: Any, told: int | None, settle: Callable[[], str]) -> None:
     """Until the trial ends, or the harness does."""
     from harness.runners.worker import forking
 
     while (line := orders.readline()) and json.loads(line):
-        await_rest()
-        _say(SETTLED)
+        _say(settle())
     if told is not None:
         with open(told, "w", encoding="utf-8") as file:
             news = json.dumps([] if "HARNESS_HAS_LEARNT" in os.environ else forking.loaded())

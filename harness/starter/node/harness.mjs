@@ -1,8 +1,11 @@
 // Written by `harness init --node`. Under react-harness it freezes the clock and lets mocks answer for tools.
 // Anywhere else it does nothing, so production code may import it too.
-import { AsyncLocalStorage } from "node:async_hooks";
+import { AsyncLocalStorage, createHook } from "node:async_hooks";
 import { execFileSync } from "node:child_process";
+import cluster from "node:cluster";
+import { subscribe } from "node:diagnostics_channel";
 import { createRequire } from "node:module";
+import { Server } from "node:net";
 import { createInterface } from "node:readline";
 
 const address = process.env.HARNESS_TOOLS_URL?.replace(/\/tools$/, "");
@@ -10,7 +13,10 @@ const realTime = new AsyncLocalStorage();
 const swapped = new WeakSet();
 // Where LangChain.js, the Vercel AI SDK, Mastra and the OpenAI Agents SDK keep a tool's own work.
 const WORKING_PARTS = ["func", "_call", "execute", "handler", "run", "invoke"];
-const BACKGROUND_MS = 2000;
+// How long work that a turn leaves behind may sleep, and how long it may run without a call.
+const [LONGEST_NAP_MS, LONGEST_SILENCE_MS] = [2700, 10000];
+const inTurn = new AsyncLocalStorage();
+const timers = new Map();
 const WRAPPERS_FOLLOWED = 3;
 let debuggerSession;
 let exposedValues = 0;
@@ -29,6 +35,8 @@ if (address) {
     format: { get() { return (date = now()) => get.call(this)(date); } },
     formatToParts: { value(date = now()) { return toParts.call(this, date); } },
   });
+  createHook({ init: (_, kind, __, timer) => kind === "Timeout" && noteTimer(timer) }).enable();
+  if (process.env.HARNESS_SERVICE && cluster.isPrimary) takeOrdersOnceListening();
 }
 
 /**
@@ -200,6 +208,66 @@ function sendNow(path, value) {
   return checked(JSON.parse(execFileSync(process.execPath, ["-e", script, address + path], options)));
 }
 
+function noteTimer(timer) {
+  const frames = String(new Error().stack).split("\n").slice(3);
+  const site = frames.find((frame) => !/node:(internal\/)?(async_hooks|timers)|\(<anonymous>\)/.test(frame));
+  if (!site || site.includes("node:") || site.includes(import.meta.url)) return;
+  const library = site.replaceAll("\\", "/").match(/.*node_modules\/((?:@[^/]+\/)?[^/]+)/)?.[1];
+  const name = `timer (${library ?? site.match(/([^/\\(?\s]+)(?:\?\S*)?:\d+:\d+/)?.[1]})`;
+  timers.set(timer, { name, library, bed: site + timer._idleTimeout, isResident: !inTurn.getStore() });
+}
+
+/**
+ * Waits for the work that a turn has left running, and returns the line that says so, with the work that is left.
+ * Whether a timer is waited for depends on its length, so a busy machine gives the same result.
+ * @param {Set<object>} earlier The sockets and child processes from before the turn.
+ */
+async function settle(earlier) {
+  const [begun, ends, firstNaps] = [performance.now(), new Map(), new Map()];
+  for (let heardFrom = begun, wasQuiet = false; ; await new Promise((wake) => setTimeout(wake, 2))) {
+    const [now, left] = [performance.now(), new Set()];
+    let isDue = false;
+    for (const [timer, { name, library, bed, isResident }] of timers) {
+      if (timer._destroyed) timers.delete(timer);
+      if (timer._destroyed || (library && (isResident || !timer.hasRef()))) continue;
+      const nap = `${bed} ${timer._idleStart}`;
+      if (!firstNaps.has(bed)) firstNaps.set(bed, nap);
+      if (isResident && firstNaps.get(bed) !== nap) continue; // It polls for jobs, and has gone round once.
+      if (!ends.has(nap)) ends.set(nap, now + timer._idleTimeout);
+      ends.get(nap) > begun + LONGEST_NAP_MS ? left.add(name) : (isDue = true);
+    }
+    const opened = process._getActiveHandles().filter((handle) => !earlier.has(handle) && !handle.server);
+    const calling = process._getActiveHandles().some((handle) => handle.remotePort === Number(new URL(address).port));
+    const hasChild = opened.some((handle) => handle.spawnfile);
+    const mayBeBusy = hasChild || process._getActiveRequests().length || opened.some((one) => one.connecting || one.remotePort);
+    let isQuiet = !isDue && !calling && (!mayBeBusy || now > begun + LONGEST_NAP_MS);
+    if (now > heardFrom + LONGEST_SILENCE_MS) {
+      heardFrom = now;
+      if (!sendNow("/lively", {})) isQuiet = wasQuiet = true;
+    }
+    if (isQuiet && wasQuiet) return `harness: settled ${JSON.stringify([...[...left].sort(), ...(hasChild ? ["subprocess"] : [])])}\n`;
+    wasQuiet = isQuiet;
+  }
+}
+
+/** The harness tells a service, on its standard input, when a turn's reply has come. */
+function takeOrdersOnceListening() {
+  subscribe("http.server.request.start", () => inTurn.enterWith(true));
+  const { listen } = Server.prototype;
+  Server.prototype.listen = function (...given) {
+    this.once("listening", async () => {
+      if (this.address().port !== Number(process.env.PORT)) return;
+      let earlier;
+      for await (const order of createInterface({ input: process.stdin })) {
+        if (order === "{}") process.exit();
+        process.stdout.write(`\n${earlier ? await settle(earlier) : "harness: serving\n"}`);
+        earlier ??= new Set(process._getActiveHandles());
+      }
+    });
+    return listen.apply(this, given);
+  };
+}
+
 /**
  * @typedef {object} Session One case. The same object is passed for every turn.
  * @property {string} id A name that is stable across turns and runs.
@@ -223,9 +291,11 @@ export async function serve(run) {
   const write = process.stdout.write.bind(process.stdout);
   process.stdout.write = process.stderr.write.bind(process.stderr); // So that no log is taken for an answer.
   for await (const line of createInterface({ input: process.stdin })) {
-    const answer = await run(Object.assign(session, { images: [] }, JSON.parse(line)));
+    const earlier = new Set(process._getActiveHandles());
+    const answer = await inTurn.run(true, run, Object.assign(session, { images: [] }, JSON.parse(line)));
     if (answer == null) throw new TypeError("the function given to serve() must return the answer");
+    if (address) write(await settle(earlier));
     write(`${JSON.stringify({ answer })}\n`);
   }
-  setTimeout(() => process.exit(), BACKGROUND_MS).unref();
+  write("", () => process.exit()); // What is left has been named, and may never end.
 }
