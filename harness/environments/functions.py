@@ -7,15 +7,17 @@ from collections.abc import Callable, Coroutine
 from types import ModuleType
 from typing import Any
 
+from harness.environments.copies import Copies
 from harness.errors import CaseError, HarnessError
 from harness.messages import joined, msg
 from harness.project.code import load_module
 from harness.project.resolved import Backdrop
 
 
-def module_of(source: str, backdrop: Backdrop) -> ModuleType:
+def module_of(source: str, backdrop: Backdrop, copies: Copies | None = None) -> ModuleType:
     try:
-        return load_module(source, backdrop.folder)
+        module = load_module(source, backdrop.folder)
+        return copies.of(module) if copies else module
     except HarnessError:
         raise
     except (Exception, SystemExit) as error:

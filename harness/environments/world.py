@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
+from harness.environments.copies import Copies
 from harness.environments.functions import module_of, outcome_of, words_for
 from harness.environments.results import error_result, result_of
 from harness.environments.state import TrialState
@@ -30,6 +31,7 @@ class World:
 
     def __init__(self, variant: Variant, case: ResolvedCase, state: TrialState) -> None:
         self._case, self._state, self._seconds = case, state, variant.config.timeout_s
+        self._copies = Copies(case.backdrop.folder)
         self.tools: Mapping[str, Tool] = variant.tools
         pairs = case.stage.past.calls() if case.stage.past and not case.stage.runs_code else []
         self._recorded = [(r.args or call.args, r) for call, r in pairs if r and r.from_world]
@@ -37,8 +39,9 @@ class World:
     def answer(self, tool: str, args: Arguments) -> ToolResult | None:
         if not self._case.stage.runs_code:
             return self._repeated(tool, args)
-        if not (function := functions_of(self._case.backdrop).get(tool)):
+        if tool not in functions_of(backdrop := self._case.backdrop):
             return None
+        function = getattr(module_of(backdrop.world or "", backdrop, self._copies), tool)
         named = self._fitted(tool, function, args)
         if isinstance(named, ToolResult):
             return named

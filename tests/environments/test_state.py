@@ -4,7 +4,7 @@ import json
 from itertools import pairwise
 
 import pytest
-from helpers import commit, kinds, read, write
+from helpers import commit, kinds, read, weather_case, write
 from hypothesis import given
 from hypothesis import strategies as st
 from own_code import own, recorded_and_replayed
@@ -262,3 +262,19 @@ def test_a_call_in_the_history_came_before(shop):
     project = shop(history=history, expect={"before": [["get_order", "cancel_order"]]})
     project.model.script = [calls(call("cancel_order", "c2", id="A1")), "Done."]
     assert harness.run(record="all").results[0].status == "passed"
+
+
+def test_a_worlds_variables_hold_nothing_from_another_case(project):
+    write(project.agent / "tallies/__init__.py", "")
+    write(project.agent / "tallies/kept.py", "CITIES = []")
+    world = """
+from tallies import kept
+OWN = []
+def get_weather(state, city):
+    OWN.append(city), kept.CITIES.append(city)
+    return {"temp": 12 + len(OWN) + len(kept.CITIES)}
+"""
+    write(project.agent / "world.py", world)
+    project.configure('world = "world.py"')
+    project.cases(*(weather_case(city, mocks={}) for city in ("Oslo", "Rome")))
+    assert (harness.run(record="all").exit_code, harness.run().exit_code) == (0, 0)
