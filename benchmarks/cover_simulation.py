@@ -8,10 +8,13 @@ import sys
 from statistics import fmean
 
 from harness.blame.search import Stopped
+from harness.cover.rules import NEAREST
 from harness.cover.search import search
 
 RULES, CASES, BUDGET = 12, 30, 180
 EXCEPTIONS = "four cases need an exception to the rule before it"
+FAR = "four cases need an exception to any rule, and share words with it"
+HARD = FAR_AND_UNLIKE, FLAKY = "the same, and they share none", "four cases pass half of the time"
 # For some cases: the sets of rules without which each fails, or None for one that fails half of the time anyway.
 SCENARIOS = {
     "four cases need a rule each": lambda bits: [[bit] for bit in bits[:4]],
@@ -19,19 +22,26 @@ SCENARIOS = {
     "two cases need two rules each": lambda bits: [bits[:2], bits[2:4]],
     "four cases need either of two rules": lambda bits: [[bits[n] | bits[n + 4]] for n in range(4)],
     EXCEPTIONS: lambda bits: [[bit] for bit in bits[:4]],
-    "four cases pass half of the time": lambda bits: [None] * 4,
+    FAR: lambda bits: [[bit] for bit in bits[:4]],
+    FAR_AND_UNLIKE: lambda bits: [[bit] for bit in bits[:4]],
+    FLAKY: lambda bits: [None] * 4,
 }
 
 
 def simulate(scenario, seed, flip):
     """The shares of rules with the right status and wrongly called guarded, and the runs that it took."""
     draw, runs = random.Random(seed), []
-    truth = dict(enumerate(SCENARIOS[scenario]([1 << place for place in draw.sample(range(RULES), 8)])))
+    bits = [1 << place for place in draw.sample(range(RULES), 8)]
+    truth = dict(enumerate(SCENARIOS[scenario](bits)))
+    excepted = {EXCEPTIONS: [bit >> 1 for bit in bits], FAR: bits[4:], FAR_AND_UNLIKE: bits[4:]}.get(scenario)
+    nearest = [list(map(str, draw.sample(range(4, CASES), NEAREST))) for _ in range(RULES)]
+    for case, bit in enumerate(bits[:4]) if scenario == FAR else ():
+        nearest[bit.bit_length() - 1][0] = str(case)
 
     def fails(case, mix):
         if (causes := truth.get(int(case), [])) is None:
             return draw.random() < 0.5
-        in_force = scenario != EXCEPTIONS or not any(mix & cause >> 1 for cause in causes)
+        in_force = not (excepted and causes and mix & excepted[int(case)])
         return (in_force and any(cause & mix == cause for cause in causes)) != (draw.random() < flip)
 
     def run(wanted):
@@ -40,7 +50,7 @@ def simulate(scenario, seed, flip):
         runs.extend(wanted)
         return [fails(case, mix) for case, mix in wanted]
 
-    probes, right, wrongly = search(list(map(str, range(CASES))), RULES, run)[0], 0, 0
+    probes, right, wrongly = search(list(map(str, range(CASES))), nearest, run)[0], 0, 0
     for bit in (1 << place for place in range(RULES)):
         guarded, really = any(p.needs & bit for p in probes), any(bit in (causes or ()) for causes in truth.values())
         right += guarded == really and (guarded or not any(probe.unsure & bit for probe in probes))

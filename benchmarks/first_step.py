@@ -49,6 +49,4 @@ if __name__ == "__main__":
         for who, flags in (("rules", ()), ("judge", ("--record", "missing", "-j", "32"))):
             named = steps_named(run_file, *flags)
             gaps = [abs(named[log["id"]] - marked) for log, marked, _ in made if named[log["id"]]]
-            print(
-                f"{who}: names a step in {len(gaps)}, the marked one in {gaps.count(0)}, and one beside it in {gaps.count(1)}"
-            )
+            print(f"{who}: names {len(gaps)}; the marked step in {gaps.count(0)}, and one beside it in {gaps.count(1)}")

@@ -10,7 +10,7 @@ from harness.blame.runs import Runs, fill_scratch, scratch_of
 from harness.blame.search import Stopped, members
 from harness.comparing.pairing import Change, Pair
 from harness.cover.findings import Coverage, Covered, Suspect
-from harness.cover.rules import Remover, shared_prompts
+from harness.cover.rules import Remover, nearest_cases, shared_prompts
 from harness.cover.search import Probe, drive, search
 from harness.cover.writing import as_case, material_on
 from harness.errors import HarnessError
@@ -148,7 +148,10 @@ class _Work:
 
     def find_guards(self) -> None:
         found = self.found
-        probes, stopped = search(self._passing, len(found.rules), self._run, self._at_once)
+        texts = {
+            case: f"{jsontext.inline(self._cases[case].data)} {self._known[case].answer}" for case in self._passing
+        }
+        probes, stopped = search(self._passing, nearest_cases(self._remover.rules, texts), self._run, self._at_once)
         for place, covered in enumerate(found.rules):
             covered.cases = [probe.case for probe in probes if place in members(probe.needs)]
             for case in covered.cases:

@@ -1,6 +1,9 @@
 """A variant's rules, and the variant without any set of them."""
 
+import heapq
+import math
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,9 +15,11 @@ from harness.blame.sentences import Piece, mixed
 from harness.project.tools import Tool
 from harness.project.variants import InFlight, Variant
 from harness.text import jsontext
+from harness.text.folding import terms
 from harness.text.sentences import sentences, words_of
 
 PROMPT = "prompt"
+NEAREST = 2
 # A fence, a tag, marks alone, and the places that we fill in.
 _NO_RULE = re.compile(r"^```|^\W*$|^</?[\w -]+>$|\{(?:tools|tool_names|input)\}")
 _A_TITLE = re.compile(r"^#|[:：]\W*$")
@@ -72,6 +77,18 @@ class Remover:
                 jsontext.digest([[rule.source, rule.text] for rule in gone]),
             )
         return named_as_a_mix(variant, scratch_of(variant))
+
+
+def nearest_cases(rules: Iterable[Rule], texts: Mapping[str, str]) -> list[list[str]]:
+    """For each rule, the cases that share the rarest words with it. `texts` are by case."""
+    words = {case: set(terms(text)) for case, text in texts.items()}
+    cases_with = Counter(word for found in words.values() for word in found)
+
+    def nearest(own: set[str]) -> list[str]:
+        shared = {case: math.fsum(1 / cases_with[word] for word in found & own) for case, found in words.items()}
+        return heapq.nlargest(NEAREST, filter(shared.get, shared), key=shared.__getitem__)
+
+    return [nearest(set(terms(rule.text))) for rule in rules]
 
 
 def _is_a_rule(text: str) -> bool:

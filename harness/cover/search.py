@@ -53,6 +53,15 @@ class Probe:
             if mix & self.unsure:
                 yield from self.narrow(mix)
 
+    def try_alone(self, rules: Iterable[int]) -> Asking:
+        """An exception is needed only while its rule is in place, and the two may have been left out together."""
+        for rule in (rule for rule in rules if rule not in self.seen):
+            while all(self.seen.get(rule, ())) and self.lead(rule) < _LEAD and (yield from self._run(rule)):
+                pass
+            if self.lead(rule) >= _LEAD:
+                self.unsure |= rule
+                yield from self.prove(rule)
+
     def narrow(self, mix: int, *, failures: int = _LEAD, passes: int = _LEAD) -> Asking:
         """A set is halved once its failures lead by so many, and cleared once its passes do.
 
@@ -103,15 +112,20 @@ def _chance_of(kept: list[bool], left_out: list[bool]) -> float:
     return sum(ways) / comb(runs, failures)
 
 
-def search(cases: Sequence[str], rules: int, run: Runner, at_once: int = 4) -> tuple[list[Probe], str | None]:
-    """Also says why it stopped short, if it did."""
-    everything = (1 << rules) - 1
+def search(
+    cases: Sequence[str], nearest: Sequence[Sequence[str]], run: Runner, at_once: int = 4
+) -> tuple[list[Probe], str | None]:
+    """`nearest` has, for each rule, the cases that are about it. Also says why it stopped short, if it did."""
+    everything = (1 << (rules := len(nearest))) - 1
     probes = [Probe(case, everything) for case in cases]
     # Every other rule, since an exception is needed only while the rule before it is in place.
     halves = [mix for first in (0, 1) if (mix := sum(1 << place for place in range(first, rules, 2)))]
     try:
         drive([(probe, probe.screen(halves)) for probe in probes], run, len(probes))
         drive([(probe, probe.settle(halves)) for probe in probes if probe.unsure], run, at_once)
+        unguarded = [place for place in range(rules) if not any(probe.needs >> place & 1 for probe in probes)]
+        due = {p.case: [1 << n for n in unguarded if p.case in nearest[n]] for p in probes if p.proof != "fails_anyway"}
+        drive([(probe, probe.try_alone(due.get(probe.case, ()))) for probe in probes], run, len(probes))
     except Stopped as error:
         return probes, str(error)
     return probes, None

@@ -137,7 +137,7 @@ def test_the_search_meets_its_figures(monkeypatch):
     simulation = importlib.import_module("cover_simulation")
     for scenario in simulation.SCENARIOS:
         right, wrongly_guarded, runs = simulation.measure(scenario, 200)
-        assert right >= (0.7 if "half of the time" in scenario else 0.9) and wrongly_guarded <= 0.02 and runs < 180
+        assert right >= (0.7 if scenario in simulation.HARD else 0.9) and wrongly_guarded <= 0.02 and runs < 180
 
 
 def test_an_exception_is_guarded_by_a_case_that_passes_with_no_rules_at_all(bot, cli):
@@ -154,3 +154,15 @@ def test_a_heading_or_a_lead_in_is_a_rule_if_it_says_something(bot, cli):
     bot.prompt("v1", "\n".join(["## Tone of voice", "注意事项：", *rules, "```json", "```"]))
     cli("cover", "--dry-run", "--json", "reports/c.json")
     assert list(statuses())[:-2] == rules
+
+
+def test_an_exception_that_stands_apart_from_its_rule_is_guarded(bot, cli):
+    def refusing(request):
+        prompt = request["messages"][0]["content"]
+        return "No." if "Refuse all cities" in prompt and "Paris is allowed" not in prompt else weather_model(request)
+
+    bot.prompt("v1", "Refuse all cities. Be brief. Paris is allowed.")
+    bot.cases(weather_case("Paris"))
+    bot.model.script = refusing
+    cli("cover", "--json", "reports/c.json")
+    assert statuses()["Paris is allowed."] == ("guarded", ["paris"])
