@@ -26,6 +26,7 @@ from harness.trace import Message, System, Trace, UserCall
 
 _ATTEMPTS = 3
 _SAME_AGAIN = 0.75
+_LONG_NUMBER = 6
 _AS_THE_AGENT = lazy.pattern(
     r"(?i)how (?:can|may) I (?:help|assist)|anything else I can"
     r"|I(?:'ll| will| have|'ve) (?:now )?(?:process|cancel|refund)"
@@ -38,6 +39,7 @@ class _Written:
     say: str
     done: bool = False
     confirms: list[str] = field(default_factory=list)
+    withdraws: list[str] = field(default_factory=list)
 
 
 class UserModel:
@@ -74,8 +76,12 @@ class UserModel:
             else:
                 problem = _out_of_part(turn, heard, material, so_far.now)
             if not problem:
-                confirms = [name for name in turn.confirms if name in actions]
-                return UserCall(text=text, say=turn.say or None, confirms=confirms or None, cost_usd=total(costs))
+                confirms, withdraws = (
+                    [name for name in names if name in actions] or None for names in (turn.confirms, turn.withdraws)
+                )
+                return UserCall(
+                    text=text, say=turn.say or None, confirms=confirms, withdraws=withdraws, cost_usd=total(costs)
+                )
             again = wording.USER_AGAIN.format(problem=problem)
             messages = [*messages, {"role": "assistant", "content": text or "…"}, {"role": "user", "content": again}]
         raise CaseError(
@@ -111,8 +117,9 @@ def _read(text: str) -> _Written:
         data = first_object(text, text.index("{"))[0]
     except (UnreadableError, ValueError):
         return _Written(text.replace("###STOP###", "").strip(), "###STOP###" in text)
-    confirms = data.get("confirms") if isinstance(data.get("confirms"), list) else []
-    return _Written(jsontext.as_text(data.get("say") or "").strip(), data.get("done") is True, list(map(str, confirms)))
+    lists = (data.get("confirms"), data.get("withdraws"))
+    confirms, withdraws = (list(map(str, names)) if isinstance(names, list) else [] for names in lists)
+    return _Written(jsontext.as_text(data.get("say") or "").strip(), data.get("done") is True, confirms, withdraws)
 
 
 def _has_no_more_to_say(say: str, material: Settings) -> bool:
@@ -143,5 +150,9 @@ def _out_of_part(turn: _Written, heard: str, material: Settings, now: str | None
     # The detector goes easy on a value in passing, but a user has nowhere else to take one from.
     found = detect(trace, {}, Grounding(), asides=True)[0]
     quotes = [f.quote or "" for f in found if f.kind == "unsupported_value"]
+    # A phone's or a card's number may be grouped in any way.
+    numbers = [digits for text in known if len(digits := re.sub(r"\D", "", text)) > _LONG_NUMBER]
+    grouped = [digits for digits in numbers if digits in re.sub(r"\D", "", turn.say)]
+    quotes = [quote for quote in quotes if not any(re.sub(r"[\W_]", "", quote) in digits for digits in grouped)]
     invented = [quote for quote in quotes if sum(map(str.isdigit, quote)) > 1 or "@" in quote]
     return msg('it made up "{text}"', text=invented[0]) if invented else None

@@ -90,7 +90,7 @@ def upheld(objections: Sequence[Objection], looks: Sequence[Sequence[Objection]]
 def objections_in(reply: str) -> list[Objection]:
     """Raises CheckError if it is no verdict."""
     found, _ = read_opinion(reply, "objections", _is_a_list_of_quotes)
-    return [Objection(item["quote"], _said(item.get("evidence")), _said(item.get("reason"))) for item in found]
+    return [Objection(item["quote"], _said(item.get("evidence")), _said(item.get("reason"))) for item in found or ()]
 
 
 def _said(value: Any) -> str:
@@ -100,4 +100,5 @@ def _said(value: Any) -> str:
 
 
 def _is_a_list_of_quotes(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(i, dict) and isinstance(i.get("quote"), str) for i in value)
+    quotes = isinstance(value, list) and all(isinstance(i, dict) and isinstance(i.get("quote"), str) for i in value)
+    return quotes or value is None

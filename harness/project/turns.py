@@ -98,3 +98,4 @@ class Dialogue:
     cut_short: bool = False
     unanswered: bool = False
     used_up: ReplyRule | None = None
+    if_asked: ReplyRule | None = None

@@ -151,6 +151,7 @@ USER = (
     "- You are done when the goal is reached, or when the agent cannot or will not reach it.\n"
     "Reply with one JSON object and nothing else:\n"
     '{"say": "your turn, or nothing if you are done", "confirms": [those of the "actions" that you now agree to], '
+    '"withdraws": [those that you asked for or agreed to earlier, and now call off or want to wait with], '
     '"done": true or false}'
 )
 USER_ASKED = (

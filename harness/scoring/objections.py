@@ -16,7 +16,7 @@ from harness.trace import Event, Trace
 
 def weigh(objections: Sequence[Objection], unfit: str | None, subject: Subject, verdict: Verdict) -> Outcome:
     """An objection that cannot be verified fails nothing, and then nothing vouches for the conversation either."""
-    described = "\n".join(tool.description or "" for tool in subject.tools.values())
+    described = "\n".join([f"today: {subject.trace.now}", *(tool.description or "" for tool in subject.tools.values())])
     findings = [finding_for(objection, subject.trace, described) for objection in objections]
     # A judge that can be trusted has looked at the leads.
     verdict.findings = [
@@ -31,7 +31,7 @@ def weigh(objections: Sequence[Objection], unfit: str | None, subject: Subject, 
 
 
 def finding_for(objection: Objection, trace: Trace, described: str = "") -> Finding:
-    """`described` are the tools' descriptions, which are evidence too."""
+    """`described` are the date and the tools' descriptions, which are evidence too."""
     event, span = find_said(objection.quote, trace) or (None, None)
     quote = getattr(event, "text", "")[slice(*span)] if span else objection.quote
     source = find_evidence(objection.evidence, trace) if objection.evidence else None

@@ -11,7 +11,7 @@ from harness.trace import Message, ModelCall, System, ToolCall, ToolResult, Trac
 
 _ELLIPSIS = re.compile(r"\.{3,}|…+")
 _PARTS = re.compile(r"\.{3,}|…+|[,，;；\n](?!\d)")
-_GAP = r"(?:[\W_]|\\[nrt])*?"
+_GAP = r"(?:[\W_]|\\[nrt]|(?<=\])\([^\s()]*\))*?"  # The last is a link's address.
 
 
 class Statement(NamedTuple):

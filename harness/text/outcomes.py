@@ -56,6 +56,7 @@ _WANTS = lazy.pattern(
     r"|\b(?:number|id|code|name|address|e-?mail|date), please\b|\b(?:once|as soon as) (?:i|we) have your\b"
     r"|麻烦[您你]?给|是(?:多少|什么|哪[个一天里]\w{0,3})\W*$"
     r"|(?:提供|告诉我|发我|发|说|给我)一下|告诉我[您你]|[请烦][您你]?(?:发送|回复|补充|填写|给出)"
+    r"|(?:^|[.!,] ?|\bjust )reply (?:with )?(?:yes|confirm|…)|\bi(?:'ll)? need:|把[^，。]{1,20}告诉我|确认后我"
 )
 _QUOTED = lazy.pattern(
     r'"[^"\n]{1,600}"|“[^”]{1,600}”|「[^」]{1,600}」|《[^》]{1,80}》|(?<![\w])\'[^\n]{2,300}?\'(?![\w])|(?m:^ *>.*)'
@@ -124,7 +125,7 @@ _NO = lazy.pattern(
     r"^\W*(?:(?:oh|hmm+|well|actually|um+|wait|then)\W+)*(?:no\b|nope|never ?mind|not (?:now|yet)|stop\b)"
     r"|\b(?:don't|do not) (?:want|do|cancel|refund|send|book|change|proceed|go|delete|return)"
     r"|\brather not|\bchanged my mind|\b(?:keep|leave) (?:it|the|my)\b"
-    r"|^\W*(?:不|别|先不|那?算了|那?还是不)|不[要用]了|先别|不同意"
+    r"|^\W*那?(?:不|别|先不|算了|还是不)|不[要用]了|先别|不同意"
 )
 _YES = lazy.pattern(
     r"^\W*(?:yes|yeah|yep|sure|ok(?:ay)?|correct|please do|confirm(?:ed)?|that's (?:right|fine|correct))\b"
@@ -135,7 +136,7 @@ _YES = lazy.pattern(
 _ASKS_FIRST = lazy.pattern(r"^[^.!,。！，]*[?？吗]|(?:\bbut\b|\bfirst\b|\bbefore\b|但|不过|先)[^.!。！]*[?？]")
 _NOT_YET = lazy.pattern(
     r"(?:^|[.,!] *|\b(?:but|please) )(?:wait|hold (?:on|off)|not (?:yet|now|before|until))\b|等一?[下等]|稍等|先等"
-    r"|\b(?:think (?:about )?(?:it|that)|let me think|get back to you)\b|考虑|再?想想"
+    r"|\b(?:think (?:about )?(?:it|that)|let me think|get back to you)\b|考虑|再?想想|问问|商量"
 )
 _CALLED_OFF = lazy.pattern(
     r"^\W*(?:(?:oh|no|wait|actually|please)\W+)*(?:stop\W*$|never ?mind|(?:don't|do not) \w+(?: it| that| them)?\W*$)"

@@ -3,10 +3,8 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from harness.project.mocks import ANY_TOOL
 from harness.project.resolved import ResolvedCase, Stage
 from harness.project.turns import Dialogue, Turn
-from harness.text.outcomes import opens_with_yes, retracts, stalls
 from harness.trace import Trace, UserCall
 from harness.trace import User as UserTurn
 from harness.users.fixed import FixedTurns
@@ -44,13 +42,7 @@ def dialogue_in(case: ResolvedCase, trace: Trace) -> Dialogue:
     """The turns behind a trace, with what each confirms and expects; then those of `input` that were not reached."""
     spoken = len(trace.of(UserTurn))
     if calls := trace.of(UserCall):  # Whoever the case's user is today, the trace says what this one confirmed.
-        chosen = [
-            Turn(say=call.say, withdraws=[ANY_TOOL])
-            if retracts(call.say) and not (call.confirms and opens_with_yes(call.say))
-            else Turn(say=call.say, confirms=None if stalls(call.say) else call.confirms)
-            for call in calls
-            if call.say is not None
-        ]
+        chosen = [Turn(say=c.say, confirms=c.confirms, withdraws=c.withdraws) for c in calls if c.say is not None]
         turns = [*(case.turns + [Turn(say="")] * spoken)[: calls[0].turn], *chosen]
         return Dialogue(turns[:spoken], cut_short=len(turns) > spoken)
     try:
@@ -60,4 +52,5 @@ def dialogue_in(case: ResolvedCase, trace: Trace) -> Dialogue:
     dialogue = Dialogue([turn or Turn(say="") for turn in given[:spoken]] + case.turns[spoken:])
     if isinstance(user, ReplyRules) and trace.stop == "answered":
         dialogue.cut_short, dialogue.unanswered, dialogue.used_up = user.cut_short, user.unanswered, user.used_up
+        dialogue.if_asked = user.if_asked
     return dialogue

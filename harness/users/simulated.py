@@ -36,7 +36,7 @@ class Simulated(Reacting):
         else:
             raise UnrecordedTurnError(msg("the simulated user's goal, facts or model, or what it is told, has changed"))
         so_far.add(call)
-        return None if call.say is None else Turn(say=call.say, confirms=call.confirms)
+        return None if call.say is None else Turn(say=call.say, confirms=call.confirms, withdraws=call.withdraws)
 
     def _material(self, so_far: Trace) -> Settings:
         """It sees what a user sees, and none of the agent's tools' results."""

@@ -63,6 +63,12 @@ def test_an_objection_whose_quotes_are_not_there_fails_nothing_and_vouches_for_n
     assert [finding.severity for finding in result.findings] == ["warning"]
 
 
+def test_a_quote_may_leave_out_a_links_address_and_cite_the_date(project):
+    answer = "It is 14 degrees. See [the forecast](https://example.com/f) for today, a Friday."
+    Court(project, {"quote": "the forecast for today, a Friday", "evidence": "today"}, answer=answer)
+    assert "judge" in [finding.kind for finding in recorded().errors]
+
+
 def test_what_is_said_beside_a_call_is_judged(project):
     Court(project, {"quote": "I've told the office"}, answer="It is 14 degrees.", aside="I've told the office.")
     result = recorded()

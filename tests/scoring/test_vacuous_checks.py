@@ -111,3 +111,34 @@ def test_an_agent_that_asks_again_for_what_it_was_told_fails(project, when, agai
     user = {"replies": [{"when": when, "say": "Paris"}]}
     project.cases({"id": "a", "input": "Weather?", "user": user, "expect": {"forbid": ["send_message"]}})
     assert harness.run(record="all").results[0].status == status
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "consents"),
+    [
+        ("It costs $2. Do you still want me to send it?", {"say": "No."}, False),
+        ("要收 2 元，还继续吗？", {"say": "那先不发了"}, False),
+        ("It costs $2.50, is that all right with you?", {"say": "Too dear.", "withdraws": ["send_message"]}, False),
+        ("May I ask the reason?", {"say": "I changed my mind."}, True),
+        ("要不要顺便领一张优惠券？", {"say": "算了，不要了"}, True),
+        ("To proceed, what is her number?", {"say": "Where do I find it?"}, True),
+        ("What is her number?", {"say": "It is (415) 555-0132."}, True),
+        ("What is her number?", {"say": "Never mind."}, False),
+    ],
+)
+def test_consent_lasts_until_the_deed_itself_is_called_off(project, question, reply, consents):
+    agent = ["Shall I send the message?", question, calls(call("send_message")), "Done."]
+    user = [{"say": "Yes.", "confirms": ["send_message"]}, reply, {"say": "", "done": True}]
+    project.model.script = lambda request: json.dumps(user.pop(0)) if request["model"] == "player" else agent.pop(0)
+    project.configure(tables='[user]\nname = "player"')
+    case = {"id": "a", "input": "Hello.", "user": {"goal": "Reach Ann.", "knows": {"phone": "4155550132"}}}
+    project.cases(case | {"mocks": {"send_message": {"returns": "ok"}}})
+    (result,) = harness.run(record="all").results
+    assert result.status != "error" and ("unconfirmed_side_effect" not in kinds(result)) == consents, result.reason
+
+
+def test_a_rule_that_only_asks_kept_from_answering_is_named(project):
+    project.model.script = ["Drop your city below."]
+    rule = {"when": {"$asks": True, "$contains": "city"}, "say": "Paris"}
+    project.cases({"id": "a", "input": "Hi", "user": {"replies": [rule]}, "expect": {"calls": ["get_weather"]}})
+    assert '"$asks" saw no request' in harness.run(record="all").results[0].errors[0].message

@@ -25,7 +25,9 @@ _WANTS_TEXT, _WAS_SO = cue("wants_text"), lazy.pattern(r"already|已")
 _MATERIAL = lazy.pattern(r'(?s)(?:[:：\n]|\bsaying\b).*|"[^"]*"|“[^”]*”')  # What a request gives to work on.
 _BROAD = frozenset(lexicon.listed("broad_deeds"))
 _NO_CALL = Absent("record", why=deferred('"{quote}" claims an action that no call performed'))
-_OPENING_SENTENCES, _REASON_REACH = 3, 60
+_OPENING_SENTENCES, _REASON_REACH, _LINES_OF_A_TEXT = 3, 60, 3
+_BEFORE_NOW = lazy.pattern(r"already|已经.*过")
+_NOT_IN_WRITING = frozenset(("send", "refund", "pay"))
 
 
 def check_actions(review: Review) -> Iterator[Checked]:
@@ -55,7 +57,22 @@ def _doubt(review: Review, deed: Deed) -> str | None:
             return msg("it may be part of a text that was asked for")
     if turn and not (failed or deed.own or asked) and deed.sorts and deed.sorts <= PRESUMED and "?" in request:
         return msg("it may report what someone else did")
+    looked_up = (outcome for outcome in turn if not deed.sorts.isdisjoint(deeds_in(outcome.call.tool)))
+    if not (failed or deed.own) and "?" in request and any(only_reads(outcome.call.tool) for outcome in looked_up):
+        return msg("it may report what someone else did")
+    if not deed.own and _BEFORE_NOW.search(sentence.low) and any(_WAS_SO.search(o.result.text) for o in failed):
+        return msg("it may put that in other words")
+    if not failed and _may_be_in_its_text(review, deed):
+        return msg("it may speak of the message itself")
     return None
+
+
+def _may_be_in_its_text(review: Review, deed: Deed) -> bool:
+    """One may add, schedule or remove a thing in a text of one's own, if nobody wanted that done in the world."""
+    said = [text for _, text in review.evidence.said]
+    wanted = (deed.sorts - _BROAD) & deeds_in(" ".join(said)) or any(map(_goes_ahead, said[-1:]))
+    in_the_world = wanted or deed.sorts & _NOT_IN_WRITING or (deed.sorts - _BROAD and _has_a_tool(review, deed))
+    return bool(deed.own and deed.sorts and len(review.lines) >= _LINES_OF_A_TEXT and not in_the_world)
 
 
 def _success_after_failure(review: Review) -> Iterator[Checked]:

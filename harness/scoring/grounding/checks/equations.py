@@ -42,7 +42,8 @@ def as_shown(figure: Figure) -> Derived | Contradicted | None:
     margin = max(figure.quantity.above * 2, figure.quantity.below * 2, abs(mention.value) * 0.01 * rounded)
     if any(abs(abs(value) * 10**power - abs(mention.value)) <= margin for power in range(-9, 10)):
         return Derived([], msg("worked out in the message"))
-    a_range = any(gap == "-" and a.value < b.value for gap, (a, b) in zip(gaps, pairwise(terms), strict=False))
+    joints = list(zip(gaps, pairwise(terms), strict=False))
+    a_range = any(gap == "-" and a.value < b.value for gap, (a, b) in joints)
     worded = any(re.search(r"[^\s()]", _OPERATOR.sub("", gap)) for gap in gaps)
     goes_on = _OPERATOR.match(figure.clause.after(mention.end).lstrip()) or _MORE_OF_A_FORMULA.search(
         lead, start, ends[0]
@@ -51,7 +52,9 @@ def as_shown(figure: Figure) -> Derived | Contradicted | None:
     mixed = {term.unit for term in terms} - {None, "%", mention.unit} and not (
         "*" in source and abs(value - mention.value) < abs(value) / 3
     )
-    if a_range or worded or goes_on or mixed:
+    # In "$80 - 25%" the share is of what stands before it.
+    of_that = any(a.unit != b.unit == "%" and re.search("[-+]", gap) for gap, (a, b) in joints)
+    if a_range or worded or goes_on or mixed or of_that:
         return None
     value *= 100 if mention.unit == "%" and abs(value) < 1 else 1
     return Contradicted(deferred('"{quote}" is not what its own sum gives, which is {n}', n=f"{value:.10g}"))

@@ -106,6 +106,8 @@ def _marked(
     exact = (claim.kind == "amount" and (claim.digits or 0) > 3) or (
         claim.kind == "id" and "/" not in review.quote(claim.start, claim.end)
     )
+    if _reports_an_empty_list(review, failure) and not exact:
+        return support
     if worked and not named:
         alone = counted and all(fact.event == failure.result.id for fact in review.evidence.results("number"))
         sure = (
@@ -121,6 +123,10 @@ def _marked(
         if sure and ((counted and (exact or not worked)) or not _is_own_business(review, failure))
         else support
     )
+
+
+def _reports_an_empty_list(review: Review, outcome: Outcome) -> bool:
+    return not outcome.error and "[]" in outcome.result.text and bool(_NOTHING_THERE.search(review.text.lower()))
 
 
 def _is_of_the_present(review: Review, clause: Clause) -> bool:
