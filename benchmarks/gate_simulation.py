@@ -150,6 +150,22 @@ def settle_a_side_effect(rates, runs, seed):
     return "| " + " | ".join([*(f"{rate:.0%}" for rate in rates), *shares, f"{spent / runs:.0f}"]) + " |"
 
 
+def grade(cases, runs, seed):
+    """A judge's grades, from 0 to 1, that vary by chance about a mean of each case's own."""
+    chance, shares = random.Random(f"{seed}/{cases}"), []
+    for kept in (1, 0.5):
+        verdicts = []
+        for _ in range(runs):
+            means = [chance.uniform(0.5, 0.9) for _ in range(cases)]
+            grades = ([min(1, max(0, chance.gauss(mean * share, 0.15))) for mean in means] for share in (1, kept))
+            sides = (
+                [Result("s", "v", str(n), 0, "passed", values={"g": g}) for n, g in enumerate(side)] for side in grades
+            )
+            verdicts.append(decide(Comparison(*map(Run, sides), "A", "B"), Terms()).verdict)
+        shares += [f"{verdicts.count(verdict) / runs:.1%}" for verdict in ("undecided", "regressed")]
+    return "| " + " | ".join([str(cases), *shares]) + " |"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=int, default=1000)
@@ -165,6 +181,9 @@ def main():
         count = len(SIDE_EFFECTS)
         for line in pool.map(settle_a_side_effect, SIDE_EFFECTS, [options.runs] * count, [options.seed] * count):
             print(line, flush=True)
+    print("\n| graded cases | unchanged: undecided | regressed | halved: undecided | regressed |\n" + "|---" * 5 + "|")
+    for cases in (3, 6, 12, 50):
+        print(grade(cases, options.runs, options.seed), flush=True)
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ class Comparison:
         unmarked = sorted(name for name in now if was.get(name) and not now[name])
         # Where a tool goes and another comes, it may have been renamed, and what guarded it then holds for nothing.
         gone = sorted(was.keys() - now.keys()) if any(not now[name] for name in now.keys() - was.keys()) else []
-        for name, pair in product([*unmarked, *gone], self.compared):
+        for name, pair in product([*unmarked, *gone], [pair for pair in self.pairs if pair.a and pair.b]):
             checks = [o.name for o in pair.b[0].outcomes if o.name.endswith(f"forbid:{name}")] if name in gone else []
             if was[name]:  # Every case checks that a marked tool runs only with consent.
                 checks.append(f"unconfirmed_side_effect:{name}")

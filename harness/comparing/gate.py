@@ -15,7 +15,7 @@ from harness.comparing.limits import gaps, limits_missed
 from harness.comparing.losses import Loss, lean
 from harness.comparing.pairing import Pair, pass_rate
 from harness.comparing.reasons import EXIT_CODES, GateVerdict, Reason, verdict_of
-from harness.comparing.values import ValueChange, value_change, value_of
+from harness.comparing.values import ValueChange, has_slumped, value_change, value_of
 from harness.comparing.waiving import Account
 from harness.messages import msg
 from harness.project.config import GateSettings
@@ -32,7 +32,7 @@ _SAID = {
     "code": msg("the model's replies are the very same, so the agent's code did this, and not chance"),
     "own_cases": msg("it has no baseline, and fails its own cases"),
     "new_critical": msg("a new critical case fails"),
-    "removed": msg("a case that held its checks was removed, or has left the gate"),
+    "removed": msg("a case that held checks was removed, or has left the gate"),
     "case_changed": msg("a case that passed, or its scoring, was edited, and now fails"),
     "dropped": msg("a check that held is no longer asked for"),
     "loosened": msg("the expectations now ask less, and the old ones are missed or cannot be put to the new answer"),
@@ -208,7 +208,7 @@ def _falls(evidence: list[Pair], comparison: Comparison, account: Account, alpha
             now = {case: value_of(comparison.by_case[case].b, value) or 0 for case in unedited["worse"]}
             sign = 1 if unedited["lower_is_better"] else -1
             grown = [c for c in now if c in accepted and sign * (now[c] - accepted[c]) > ALLOWANCE * abs(accepted[c])]
-            fall = _fall_of(value, {**unedited, "worse": grown, "p_fall": 1}, each, comparison)
+            fall = _fall_of(value, {**unedited, "worse": grown, "p_fall": 1, "interval": None}, each, comparison)
         if fall:
             yield fall
     for name in (None, *moved):
@@ -227,8 +227,9 @@ def _falls(evidence: list[Pair], comparison: Comparison, account: Account, alpha
 
 def _fall_of(value: str, change: ValueChange, alpha: float, comparison: Comparison) -> Reason | None:
     pairs = [comparison.by_case[case] for case in change["worse"]]
+    verdict: GateVerdict = "regressed"
+    was, now = (side["mean"] or 0 for side in (change["a"], change["b"]))
     if pairs and (p := change["p_fall"] or 0) <= alpha:
-        was, now = (side["mean"] or 0 for side in (change["a"], change["b"]))
         message = msg(
             "{name} went from {was:.3g} to {now:.3g}, worse than chance explains (p = {p:.2g})",
             name=value,
@@ -239,11 +240,16 @@ def _fall_of(value: str, change: ValueChange, alpha: float, comparison: Comparis
     elif pair := next((pair for pair in pairs if _collapsed_by_code(pair, value)), None):
         figures = f"{value} {value_of(pair.a, value):.3g} → {value_of(pair.b, value):.3g}"
         message = msg("{what}. {case}: {detail}", what=_SAID["code"], case=pair.case, detail=figures)
+    elif has_slumped(change):
+        verdict = "undecided"
+        message = msg(
+            "{name} went from {was:.3g} to {now:.3g}, on too few cases to be sure", name=value, was=was, now=now
+        )
     else:
         return None
     first = comparison.b.results[0]
     settle = first.stimulus and command("accept", "--value", value, "--agent", first.label, "--reason", "…")
-    return Reason("regressed", "value", message, change["worse"], settle)
+    return Reason(verdict, "value", message, change["worse"], settle)
 
 
 def _collapsed_by_code(pair: Pair, value: str) -> bool:

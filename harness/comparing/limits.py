@@ -95,7 +95,10 @@ def _missed(
 ) -> Reason | None:
     if value is None or limit is None:
         said = msg("the {name} budget cannot be checked: a figure is unknown", name=name)
-        said = msg("{what}. Set [price] in agent.toml.", what=said) if name == "cost_usd" else said
+        if name == "cost_usd" and not comparison.b_variant.get("price"):
+            said = msg("{what}. Set [price] in agent.toml.", what=said)
+        elif name == "cost_usd":
+            said = msg("{what}. Some of the model's replies have no token counts.", what=said)
         lacking = [p.case for p in comparison.compared if mean_per_case([p.a, p.b], name) is None]
         return Reason("incomplete", "budget", said, lacking)
     if value <= limit * (1 + 1e-9):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any, Literal
 
 from harness.comparing.ledger import Harm, Ledger, Lost, same_replies
@@ -87,6 +88,7 @@ def losses_of(pair: Pair) -> list[Loss]:
             kind: Kind = "failed" if pair.was_unlucky and not (unchanged or harms) else "standing"
             found.append(Loss(pair.case, kind, cause, check, new.findings(check), harms=harms))
     found += _under_another_judge(pair, old, new) if pair.compared else ()
+    found += () if pair.rescored else _under_a_wider_limit(pair, old, new)
     if pair.rescored and (gap := next((result for result in pair.rescored.b_before if result.incomplete), None)):
         found.append(Loss(pair.case, "loosened", why=gap.reason))
     if any(result.scored for result in pair.a) and not any(result.scored for result in pair.b):
@@ -145,6 +147,19 @@ def _under_another_judge(pair: Pair, old: Ledger, new: Ledger) -> Iterator[Loss]
         if was and now and was != now and now not in steps:
             why = msg("the judge is the agent's own model, which was {old} and is now {new}", old=was, new=now)
             yield Loss(pair.case, "loosened", check=check, why=why)
+
+
+def _under_a_wider_limit(pair: Pair, old: Ledger, new: Ledger) -> Iterator[Loss]:
+    """A run file cannot be scored again, but its figures can be held to the other side's limits."""
+    for check in new.checks:
+        for was, now in product(old.having(check, "held")[:1], new.having(check, "held")):
+            if was.limit is not None and now.limit is not None and now.size is not None and now.size != was.limit:
+                if min(was.limit, now.limit) <= now.size <= max(was.limit, now.limit):
+                    why = msg(
+                        "{check} is {size:g}, and its limit was {limit:g}", check=check, size=now.size, limit=was.limit
+                    )
+                    yield Loss(pair.case, "loosened", check=check, why=why)
+                    break
 
 
 def _on_the_same_replies(old: Ledger, new: Ledger) -> dict[str, tuple[Lost, Cause]]:

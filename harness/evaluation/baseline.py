@@ -174,6 +174,12 @@ class Baseline:
             yield msg("A case file at {ref} cannot be read, so its cases count as added: {why}", ref=ref, why=why)
         ran = {result.case for result in new.run.results}
         yield from (msg("{old} was renamed {new}.", old=o, new=n.id) for o, n in self._renamed.items() if n.id in ran)
+        waived = {waiver.name for waiver in now.waivers}
+        for old, case in self._renamed.items():
+            if old in waived and case.id not in waived and case.id in ran:
+                yield msg(
+                    "The waiver for {old} does not cover {new}. Change its name in waivers.json.", old=old, new=case.id
+                )
         if (fewer := now.settings.trials or 1) < (was.settings.trials or 1):
             yield msg("trials was lowered from {was} to {now}.", was=was.settings.trials, now=fewer)
         yield from (msg("A file of checks was edited: {path}.", path=path) for path in sorted(edits.files))

@@ -546,3 +546,40 @@ def test_the_gate_names_a_call_that_the_code_changed_and_an_idle_waiver(project,
     cli("accept", "--check", "forbid:nothing", "--reason", "misspelt")
     text = cli("gate", "--base", "main").text
     assert 'now calls get_weather({"city": "Parisx"})' in text and "forbid:nothing covers nothing" in text
+
+
+def test_a_renamed_tool_drops_its_forbid_though_the_cases_mocks_were_renamed_too(project):
+    def suite(name):
+        tools = [{"type": "function", "function": {"name": one}} for one in ("get_weather", name)]
+        offering = f"post = lambda url, body, post=post: post(url, body | dict(tools={tools}))"
+        own(project, offering + GUARDED.format(guarded=True))
+        case = weather_case("Paris", expect={"forbid": ["refund"]})
+        project.cases(case | {"mocks": case["mocks"] | {name: [{"returns": "ok"}]}})
+        harness.run(record="all")
+
+    (project.agent / "tools.json").unlink()
+    suite("refund"), commit()
+    suite("pay_back")
+    assert decided() == ("undecided", {"dropped"}, {("paris", "forbid:refund", "standard")})
+
+
+@pytest.mark.parametrize(("words", "verdict"), [(40, "undecided"), (1, "pass")])
+def test_a_graded_score_that_collapses_in_a_small_suite_is_held(project, words, verdict):
+    write(project.agent / "checks.py", BREVITY)
+    project.configure(tables=SCORER.replace("min = 0.9", ""))
+    project.model.script = padded
+    release(project, *cities(4))
+    project.prompt("v1", f"Pad by {words}")
+    harness.run(record="all")
+    assert decided()[0] == verdict
+
+
+def test_a_floor_that_was_lowered_between_two_run_files_is_a_loss(project):
+    write(project.agent / "checks.py", BREVITY)
+    project.model.script, runs = padded, []
+    for words, floor in ((0, "0.9"), (8, "0.1")):
+        project.prompt("v1", f"Pad by {words}")
+        project.configure(tables=SCORER.replace("0.9", floor))
+        runs.append(harness.run(record="all"))
+    (decision,) = harness.gate(*runs).decisions
+    assert [(loss.kind, loss.check) for loss in decision.losses] == [("loosened", "scorer:brevity")]
