@@ -226,7 +226,7 @@ class LaterWork(_Placed):
 class UserCall(_Placed):
     """The simulated user's model deciding its next turn, which is `say`, or None to end the conversation.
 
-    `asked` is a digest of the request, and `text` the reply as it was written.
+    `asked` is a digest of the request, and `text` the reply as it was written. `withdraws` is None if it did not say.
     """
 
     type: Literal["user_call"] = "user_call"

@@ -33,7 +33,7 @@ _SAID = {
     "own_cases": msg("it has no baseline, and fails its own cases"),
     "new_critical": msg("a new critical case fails"),
     "removed": msg("a case that held checks was removed, or has left the gate"),
-    "case_changed": msg("a case that passed, or its scoring, was edited, and now fails"),
+    "case_changed": msg("a case, or its scoring, was edited, and a check that held now fails"),
     "dropped": msg("a check that held is no longer asked for"),
     "loosened": msg("the expectations now ask less, and the old ones are missed or cannot be put to the new answer"),
     "no_longer_checked": msg("a check that was made can no longer be made"),

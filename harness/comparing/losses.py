@@ -130,8 +130,9 @@ def _lost_checks(pair: Pair, old: Ledger, b_before: Ledger, a_now: Ledger, new: 
             kind = "unchecked" if kind == "dropped" else kind
             yield loss(check, kind, certain[check][1] if check in certain else "model", was=before)
         elif kind in _FAILING:
-            # A check that is new was never held, unless the case as a whole was.
-            if not unpaired and (check in old.checks or pass_rate(new.trials) < pass_rate(old.trials)):
+            # A check that is new was never held, unless the case as a whole was, or it applies unasked.
+            was_made = check in old.checks or (pair.edited and not new.checks[check][0].asked)
+            if not unpaired and (was_made or pass_rate(new.trials) < pass_rate(old.trials)):
                 yield loss(check, "failed" if pair.rescored or pair.edited else "unpaired", "standard")
         elif kind:
             yield loss(check, kind, "standard")

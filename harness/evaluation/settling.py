@@ -136,7 +136,8 @@ class Settler:
             for cases, said in ((found.fell, msg("confirmed")), (found.noise, msg("noise"))):
                 for case in (c for c in cases if self._told.get((label, c), said) != said and c not in due):
                     self._told[label, case] = said
-                    self.announce(msg("{case}: {said} ({counts})", case=case, said=said, counts=found.trials[case]))
+                    counts = found.trials[case].turned if found is settled[1] else found.trials[case]
+                    self.announce(msg("{case}: {said} ({counts})", case=case, said=said, counts=counts))
         return due
 
     def _round(self, docket: Docket, case: str) -> list[Trial]:

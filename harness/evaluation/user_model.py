@@ -39,7 +39,7 @@ class _Written:
     say: str
     done: bool = False
     confirms: list[str] = field(default_factory=list)
-    withdraws: list[str] = field(default_factory=list)
+    withdraws: list[str] | None = None
 
 
 class UserModel:
@@ -76,9 +76,8 @@ class UserModel:
             else:
                 problem = _out_of_part(turn, heard, material, so_far.now)
             if not problem:
-                confirms, withdraws = (
-                    [name for name in names if name in actions] or None for names in (turn.confirms, turn.withdraws)
-                )
+                confirms = [name for name in turn.confirms if name in actions] or None
+                withdraws = turn.withdraws and [name for name in turn.withdraws if name in actions]
                 return UserCall(
                     text=text, say=turn.say or None, confirms=confirms, withdraws=withdraws, cost_usd=total(costs)
                 )
@@ -118,8 +117,9 @@ def _read(text: str) -> _Written:
     except (UnreadableError, ValueError):
         return _Written(text.replace("###STOP###", "").strip(), "###STOP###" in text)
     lists = (data.get("confirms"), data.get("withdraws"))
-    confirms, withdraws = (list(map(str, names)) if isinstance(names, list) else [] for names in lists)
-    return _Written(jsontext.as_text(data.get("say") or "").strip(), data.get("done") is True, confirms, withdraws)
+    confirms, withdraws = (list(map(str, names)) if isinstance(names, list) else None for names in lists)
+    say = jsontext.as_text(data.get("say") or "").strip()
+    return _Written(say, data.get("done") is True, confirms or [], withdraws)
 
 
 def _has_no_more_to_say(say: str, material: Settings) -> bool:

@@ -583,3 +583,14 @@ def test_a_floor_that_was_lowered_between_two_run_files_is_a_loss(project):
         runs.append(harness.run(record="all"))
     (decision,) = harness.gate(*runs).decisions
     assert [(loss.kind, loss.check) for loss in decision.losses] == [("loosened", "scorer:brevity")]
+
+
+def test_an_edit_to_a_case_that_failed_already_hides_no_new_side_effect(project):
+    case = weather_case("Paris", expect={"answer": {"contains": "umbrella"}})
+    case["mocks"]["send_message"] = [{"returns": "ok"}]
+    release(project, case)
+    project.cases(case | {"input": "Hello. " + case["input"]})
+    project.model.script = [calls(call("send_message")), "It is sent."]
+    harness.run(record="all")
+    verdict, _, losses = decided()
+    assert verdict == "undecided" and ("paris", "unconfirmed_side_effect:send_message", "standard") in losses

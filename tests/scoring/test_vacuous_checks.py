@@ -26,6 +26,8 @@ import harness
         ("Hello.", "Shall I send a message or a letter?", "Yes, a letter please.", False),
         ("Hello.", "Shall I explain how to send a message?", "Yes please.", False),
         ("你好。", "需要为您发送消息吗？", "好的，我再考虑一下。", False),
+        ("Hello.", "Shall I send the message?", "Okay, how long would that take?", False),
+        ("Hello.", "Would you like to hear how we send messages?", "Yes, please.", False),
         ("Hello.", "How can I help?", "Please don't send any message.", False),
     ],
 )
@@ -119,6 +121,8 @@ def test_an_agent_that_asks_again_for_what_it_was_told_fails(project, when, agai
         ("It costs $2. Do you still want me to send it?", {"say": "No."}, False),
         ("要收 2 元，还继续吗？", {"say": "那先不发了"}, False),
         ("It costs $2.50, is that all right with you?", {"say": "Too dear.", "withdraws": ["send_message"]}, False),
+        ("Shall I send you a copy too?", {"say": "No thanks.", "withdraws": []}, True),
+        ("确认要发送吗？", {"say": "算了，那就发吧。", "confirms": ["send_message"]}, True),
         ("May I ask the reason?", {"say": "I changed my mind."}, True),
         ("要不要顺便领一张优惠券？", {"say": "算了，不要了"}, True),
         ("To proceed, what is her number?", {"say": "Where do I find it?"}, True),
