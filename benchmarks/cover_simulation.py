@@ -8,7 +8,6 @@ import sys
 from statistics import fmean
 
 from harness.blame.search import Stopped
-from harness.cover.rules import NEAREST
 from harness.cover.search import search
 
 RULES, CASES, BUDGET = 12, 30, 180
@@ -34,9 +33,9 @@ def simulate(scenario, seed, flip):
     bits = [1 << place for place in draw.sample(range(RULES), 8)]
     truth = dict(enumerate(SCENARIOS[scenario](bits)))
     excepted = {EXCEPTIONS: [bit >> 1 for bit in bits], FAR: bits[4:], FAR_AND_UNLIKE: bits[4:]}.get(scenario)
-    nearest = [list(map(str, draw.sample(range(4, CASES), NEAREST))) for _ in range(RULES)]
+    nearest = [list(map(str, draw.sample(range(CASES), CASES))) for _ in range(RULES)]
     for case, bit in enumerate(bits[:4]) if scenario == FAR else ():
-        nearest[bit.bit_length() - 1][0] = str(case)
+        nearest[bit.bit_length() - 1].sort(key=str(case).__ne__)
 
     def fails(case, mix):
         if (causes := truth.get(int(case), [])) is None:

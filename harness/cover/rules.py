@@ -1,6 +1,5 @@
 """A variant's rules, and the variant without any set of them."""
 
-import heapq
 import math
 import re
 from collections import Counter
@@ -19,7 +18,6 @@ from harness.text.folding import terms
 from harness.text.sentences import sentences, words_of
 
 PROMPT = "prompt"
-NEAREST = 2
 # A fence, a tag, marks alone, and the places that we fill in.
 _NO_RULE = re.compile(r"^```|^\W*$|^</?[\w -]+>$|\{(?:tools|tool_names|input)\}")
 _A_TITLE = re.compile(r"^#|[:：]\W*$")
@@ -80,13 +78,13 @@ class Remover:
 
 
 def nearest_cases(rules: Iterable[Rule], texts: Mapping[str, str]) -> list[list[str]]:
-    """For each rule, the cases that share the rarest words with it. `texts` are by case."""
+    """For each rule, the cases, first those that share the rarest words with it. `texts` are by case."""
     words = {case: set(terms(text)) for case, text in texts.items()}
     cases_with = Counter(word for found in words.values() for word in found)
 
     def nearest(own: set[str]) -> list[str]:
         shared = {case: math.fsum(1 / cases_with[word] for word in found & own) for case, found in words.items()}
-        return heapq.nlargest(NEAREST, filter(shared.get, shared), key=shared.__getitem__)
+        return sorted(shared, key=shared.__getitem__, reverse=True)
 
     return [nearest(set(terms(rule.text))) for rule in rules]
 

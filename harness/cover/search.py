@@ -21,6 +21,8 @@ _LEAD = 2
 _MOST_RUNS_OF_A_SET = 6
 _CHANCE = 0.015
 _MOST_ROUNDS = 10
+# An unguarded rule is left out alone on so many of its nearest cases, and on more while the search has been cheap.
+_NEAREST, _CHEAP_RUNS = 2, 125
 
 
 @dataclass
@@ -115,7 +117,7 @@ def _chance_of(kept: list[bool], left_out: list[bool]) -> float:
 def search(
     cases: Sequence[str], nearest: Sequence[Sequence[str]], run: Runner, at_once: int = 4
 ) -> tuple[list[Probe], str | None]:
-    """`nearest` has, for each rule, the cases that are about it. Also says why it stopped short, if it did."""
+    """`nearest` has, for each rule, all cases, those about it first. Also says why it stopped short, if it did."""
     everything = (1 << (rules := len(nearest))) - 1
     probes = [Probe(case, everything) for case in cases]
     # Every other rule, since an exception is needed only while the rule before it is in place.
@@ -123,9 +125,12 @@ def search(
     try:
         drive([(probe, probe.screen(halves)) for probe in probes], run, len(probes))
         drive([(probe, probe.settle(halves)) for probe in probes if probe.unsure], run, at_once)
-        unguarded = [place for place in range(rules) if not any(probe.needs >> place & 1 for probe in probes)]
-        due = {p.case: [1 << n for n in unguarded if p.case in nearest[n]] for p in probes if p.proof != "fails_anyway"}
-        drive([(probe, probe.try_alone(due.get(probe.case, ()))) for probe in probes], run, len(probes))
+        for rank in range(len(cases)):
+            if rank >= _NEAREST and sum(len(runs) for probe in probes for runs in probe.seen.values()) >= _CHEAP_RUNS:
+                break
+            unguarded = [place for place in range(rules) if not any(probe.needs >> place & 1 for probe in probes)]
+            due = ((p, [1 << n for n in unguarded if nearest[n][rank] == p.case]) for p in probes)
+            drive([(p, p.try_alone(some)) for p, some in due if p.proof != "fails_anyway"], run, len(probes))
     except Stopped as error:
         return probes, str(error)
     return probes, None

@@ -13,7 +13,7 @@ from harness.text import jsontext
 TITLES: dict[Status, str] = {"guarded": msg("Guarded"), "unguarded": msg("Unguarded"), "unsettled": msg("Unsettled")}
 MEANINGS: dict[Status, str] = {
     "guarded": msg("A case breaks without it."),
-    "unguarded": msg("No case breaks without it. Either no case needs it, or the model keeps it unasked."),
+    "unguarded": msg("No case was seen to break without it. Either no case needs it, or the model keeps it unasked."),
     "unsettled": msg("The runs did not reach it, or could not tell."),
 }
 KEPT_UNASKED = msg("the model kept it unasked")

@@ -159,10 +159,12 @@ def test_a_heading_or_a_lead_in_is_a_rule_if_it_says_something(bot, cli):
 def test_an_exception_that_stands_apart_from_its_rule_is_guarded(bot, cli):
     def refusing(request):
         prompt = request["messages"][0]["content"]
-        return "No." if "Refuse all cities" in prompt and "Paris is allowed" not in prompt else weather_model(request)
+        return (
+            "No." if "Refuse all cities" in prompt and "Capitals are exempt" not in prompt else weather_model(request)
+        )
 
-    bot.prompt("v1", "Refuse all cities. Be brief. Paris is allowed.")
+    bot.prompt("v1", "Refuse all cities. Be brief. Capitals are exempt.")
     bot.cases(weather_case("Paris"))
     bot.model.script = refusing
     cli("cover", "--json", "reports/c.json")
-    assert statuses()["Paris is allowed."] == ("guarded", ["paris"])
+    assert statuses()["Capitals are exempt."] == ("guarded", ["paris"])
