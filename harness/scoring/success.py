@@ -138,7 +138,9 @@ def _unmet(wanted: AnswerExpect, text: str, trace: Trace) -> Iterator[tuple[str,
             and ("excluded_text", needle, msg("expected the answer not to contain {text}", text=brief(needle))),
         )
     for pattern in wanted.regex or ():
-        found = any(patterns.search(pattern, form) for form in dict.fromkeys([text, narrow(text), narrow(shown)]))
+        # One that rules something out must hold of every form, or rendering could hide a link or a mark from it.
+        holds = all if re.match(r"(?:\(\?\w+\))?(?:\^|\\A)\(\?!", pattern) else any
+        found = holds(patterns.search(pattern, form) for form in dict.fromkeys([text, narrow(text), narrow(shown)]))
         yield (
             f"regex:{pattern}",
             not found and ("no_match", pattern, msg("expected the answer to match /{pattern}/", pattern=pattern)),

@@ -34,6 +34,7 @@ def test_promptfoo_is_drafted_with_what_was_left_out(project, cli):
     paris, shanghai, rome = read("cases/bot/drafts.json")["cases"]
     assert code == 0 and "paris_today: degrees as input: they are in params; javascript" in text and "python" in text
     answer = {"contains": ["14"], "excludes": ["snow", "hail"]}
+    answer["regex"] = [rf"(?i)\A(?![\s\S]*{word})" for word in answer["excludes"]]
     assert paris["expect"] == {"max_latency_s": 9, "answer": answer, "calls": ["get_weather"]}
     assert shanghai["expect"]["answer"] == {"contains": ["上海"]} and rome["expect"]["answer"]["number"]["value"] == 14
     assert harness.run(cases=["paris_today", "draft_*"]).exit_code == 0
@@ -94,7 +95,7 @@ def test_promptfoo_is_drafted_with_what_was_left_out(project, cli):
                 ]
             },
             {"mocks": MOCKS, "expect": {"calls": [CALL], "order": "exact"}},
-            [],
+            ["that a call has no other arguments"],
         ),
         (
             "old.test.json",
@@ -239,3 +240,28 @@ def test_assertions_about_one_call_expect_one_call():
     for checks in ([used, given], [given, used]):
         (case,) = inputs_in(write("t.json", [{"vars": {"q": "Hi"}, "assert": checks}]), judged=False)
         assert case.expect == {"calls": [CALL]}
+
+
+@pytest.mark.parametrize(
+    ("table", "expect", "left"),
+    [
+        ('Question,Expected Answer,owner\nParis?,"1,000",Ann', {"answer": {"number": 1000}}, ["owner"]),
+        ("```csv\n问题,答案\nParis?,2026年3月5日\n```", {"answer": {"date": "2026-03-05"}}, []),
+        ("input,expected_tool\nParis?,get_weather", {"calls": [{"tool": "get_weather"}]}, []),
+    ],
+)
+def test_a_table_of_inputs_loses_no_column_in_silence(table, expect, left):
+    (case,) = inputs_in(write("inputs.csv", table), judged=False)
+    assert (case.as_case(), case.left) == ({"input": "Paris?", "expect": expect}, left)
+
+
+def test_a_table_with_no_column_of_inputs_is_not_read_as_lines():
+    with pytest.raises(harness.HarnessError, match='"input"'):
+        inputs_in(write("inputs.csv", "said,wanted\nParis?,14\n"), judged=False)
+    assert len(inputs_in(write("inputs.csv", "Hi, is it warm?\nParis?\n"), judged=False)) == 2
+
+
+def test_a_pattern_that_rules_out_a_link_sees_its_address(project):
+    project.model.script = ["See [this](https://example.com/a)."]
+    project.cases({"id": "a", "input": "Hi", "expect": {"answer": {"regex": r"\A(?![\s\S]*https:)"}}})
+    assert harness.run(record="all").results[0].scores["success"] is False

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from harness.importing.suites.carried import Asked, Carried, field_of
+from harness.messages import msg
 from harness.providers import gemini
 from harness.results.records import Settings
 from harness.text import jsontext
 
 NAME = "Google ADK"
+_CRITERIA = "test_config.json"
 
 
 def fits(data: Any) -> bool:
@@ -31,6 +33,9 @@ def read(data: Any, judged: bool, load: Callable[[str], Any]) -> Iterator[Carrie
         session = field_of(given, "session_input") or given.get("initial_session") or {}
         case.rest |= {"state": session["state"]} if session.get("state") else {}
         _rubrics(given, case)
+        if any("calls" in asked.expect for asked in (case, *(asked for _, asked in case.turns if asked))):
+            case.left.append(msg("that a call has no other arguments"))
+        case.left += [_CRITERIA] * bool(load(_CRITERIA))
         case.left += [key for key in ("final_session_state",) if field_of(given, key)]
         yield case
 

@@ -44,8 +44,11 @@ class Asked:
 
     def reference(self, answer: Any) -> None:
         """A good answer, which the agent's need not match word for word."""
-        if re.fullmatch(r"-?\d+(?:\.\d+)?", text := jsontext.as_text(answer).strip()) and not re.match(r"0\d", text):
-            self.once("answer.number", jsontext.loads(text))
+        text = jsontext.as_text(answer).strip()
+        if re.fullmatch(r"-?(?:\d+|\d{1,3}(?:,\d{3})+)(?:\.\d+)?", text) and not re.match(r"-?0[\d,]", text):
+            self.once("answer.number", jsontext.loads(text.replace(",", "")))
+        elif date := re.fullmatch(r"(\d{4})[-/.年](1[0-2]|0?[1-9])[-/.月]([12]\d|3[01]|0?[1-9])日?", text):
+            self.once("answer.date", "{}-{:0>2}-{:0>2}".format(*date.groups()))
         elif not isinstance(answer, str):
             self.once("answer.equals", text)
         elif len(answer.encode()) <= _SHORT_CHARS and not re.search(r"[.!?。！？]$", answer):
@@ -55,7 +58,7 @@ class Asked:
             self.more("answer.contains", *dict.fromkeys(re.findall(r"\d+(?:[.,:]\d+)*", answer)))
         if self.judged and isinstance(answer, str):  # Words alone would pass "not eligible" for "eligible".
             self.more("rubric", f"The answer agrees with this one, in any words: {answer}")
-        elif isinstance(answer, str) and "number" not in self.expect["answer"]:
+        elif isinstance(answer, str) and self.expect["answer"].keys().isdisjoint(("number", "date")):
             self.left.append(msg("the meaning of the expected answer: with no [judge], only its words are compared"))
 
 

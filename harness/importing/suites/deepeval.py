@@ -1,5 +1,6 @@
 """DeepEval's goldens and test cases, as JSON, JSON Lines or CSV."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,6 +11,34 @@ from harness.text import jsontext
 NAME = "DeepEval"
 _ITS_OWN = ("expected_output", "expected_tools", "actual_output", "retrieval_context", "context", "expected_outcome")
 COLUMNS = ("input", "name", "tools_called", *_ITS_OWN)
+OTHER_NAMES = {
+    "input": ("question", "query", "问题", "输入"),
+    "expected_output": (
+        "expected_answer",
+        "expected",
+        "ground_truth",
+        "reference",
+        "标准答案",
+        "参考答案",
+        "answer",
+        "答案",
+    ),
+    "expected_tools": ("expected_tool",),
+}
+"""What tables that people write call these columns, the surest first."""
+_READ = ("id", "turns", "scenario", "user_description", "source_file", "comments", *COLUMNS)
+
+
+def in_its_words(row: dict[str, Any]) -> dict[str, Any]:
+    row, keys = dict(row), {_plain(key): key for key in row}
+    for name, others in OTHER_NAMES.items():
+        if name not in keys and (other := next((keys[other] for other in others if other in keys), None)):
+            row[name] = row.pop(other)
+    return row
+
+
+def _plain(key: str) -> str:
+    return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", key).lower()
 
 
 def fits(data: Any) -> bool:
@@ -20,7 +49,7 @@ def fits(data: Any) -> bool:
 
 
 def read(data: Any, judged: bool, load: Callable[[str], Any]) -> Iterator[Carried]:
-    for row in data if isinstance(data, list) else data.get("goldens") or data["test_cases"]:
+    for row in map(in_its_words, data if isinstance(data, list) else data.get("goldens") or data["test_cases"]):
         case = Carried(judged, name=str(row.get("name") or row.get("id") or ""))
         case.say(row.get("input"))
         for turn in _list(row.get("turns")):
@@ -39,6 +68,7 @@ def read(data: Any, judged: bool, load: Callable[[str], Any]) -> Iterator[Carrie
         case.left += [
             key for key in ("context", "retrieval_context", "scenario", "user_description") if field_of(row, key)
         ]
+        case.left += [key for key, value in row.items() if value and _plain(key) not in _READ]
         yield case
 
 

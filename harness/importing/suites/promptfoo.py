@@ -125,8 +125,8 @@ def _carry(case: Carried, assertion: Settings, variables: Settings) -> None:
         case.any_of(list(map(str, several)))
     elif kind in ("not-contains", "not-contains-any"):
         case.more("answer.excludes", *(texts := several if kind.endswith("any") else [value]))
-        # For us a number must stand whole, and there it is found inside a longer one.
-        inner = (re.escape(str(text)) for text in texts if re.search(r"\d", str(text)))
+        # For us a word or a number must stand whole, and there it is found inside a longer one.
+        inner = (re.escape(str(text)) for text in texts if re.search(r"[\dA-Za-z]", str(text)))
         case.more("answer.regex", *(rf"(?i)\A(?![\s\S]*{text})" for text in inner))
     elif kind in ("regex", "starts-with", "not-regex"):
         case.more(
@@ -151,6 +151,8 @@ def _carry(case: Carried, assertion: Settings, variables: Settings) -> None:
         case.more(
             *("forbid", *several) if kind.startswith("not") else ("calls", *(n for n in several if n not in named))
         )
+        if kind == "tool-call-f1":  # Other calls lower its score, which must be 1 unless it has a threshold.
+            case.once(*(("min_precision", limit / (2 - limit)) if limit and limit < 1 else ("other_calls", False)))
     elif kind == "trajectory:tool-args-match" and "name" in value:
         case.call(value["name"], value.get("args") or value.get("arguments"))
         if value["name"] in (calls := case.expect["calls"]):

@@ -1,5 +1,6 @@
 """A dataset of pydantic-evals, as YAML or JSON."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -39,6 +40,8 @@ def _carry(case: Carried, name: str, given: Any, expected: Any) -> None:
             case.once("answer.equals", jsontext.as_text(value))
     elif name == "Contains" and not isinstance(argument("value"), dict | list):
         case.more("answer.contains", argument("value"))
+        if argument("case_sensitive") is True:
+            case.more("answer.regex", re.escape(str(argument("value"))))
     elif name == "LLMJudge":
         case.more("rubric", argument("rubric"))
     elif name == "MaxDuration" and isinstance(argument("seconds"), int | float):

@@ -63,15 +63,31 @@ def _loaded(path: Path) -> Any:
 
         return next(iter(parse_yaml(read_text(path), path, frozenset(), frozenset())), [])
     if suffix in _TABLES and (tables := read_tables(path, _is_header)):
-        rows = ((table.header, row) for table in tables for row in table.rows.values() if any(row))
-        return [{_column(name): cell for name, cell in zip(*row, strict=False) if name.strip()} for row in rows]
-    if suffix == ".xlsx":
+        rows = ((table.header, row) for table in tables for row in table.rows.values())
+        rows = (row for row in rows if any(row[1]) and not _is_a_fence(row[1][0]))
+        found = [{_column(name): cell for name, cell in zip(*row, strict=False) if name.strip()} for row in rows]
+        return found if promptfoo.fits(found) else list(map(deepeval.in_its_words, found))
+    if suffix == ".xlsx" or (suffix in _TABLES and _has_columns(path)):
         raise HarnessError(msg('{path}: no sheet has an "input" or an "__expected" column', path=shown(path)))
-    return read_text(path).splitlines()
+    return [line for line in read_text(path).splitlines() if not _is_a_fence(line)]
+
+
+def _has_columns(path: Path) -> bool:
+    """Otherwise each line is an input, commas and all."""
+    tables = read_tables(path, lambda cells: sum(map(bool, cells)) > 1)
+    titled = (t for t in tables if t.header_row == 1 and all(re.fullmatch(r"[\w -]{0,30}", name) for name in t.header))
+    return any(any(row[1:]) for table in titled for row in table.rows.values())
+
+
+def _is_a_fence(line: str) -> bool:
+    return bool(re.fullmatch(r"```\w*", line.strip()))
 
 
 def _is_header(cells: list[str]) -> bool:
-    return any(name == "input" or re.fullmatch(r"__expected\d*", name) for name in map(_column, cells))
+    return any(
+        name in ("input", *deepeval.OTHER_NAMES["input"]) or re.fullmatch(r"__expected\d*", name)
+        for name in map(str.lower, map(_column, cells))
+    )
 
 
 def _column(name: str) -> str:
