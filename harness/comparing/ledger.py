@@ -10,7 +10,6 @@ from harness.scoring.grounding.effects import only_reads
 Lost = Literal["failed", "worse", "unchecked", "dropped"]
 Harm = tuple[str, bool]
 """A tool with a side effect, and whether its harm was to run twice."""
-_NO_LATER_CALLS = Outcome(LATER_CALLS, "tool_calls", "held", asked=False)
 
 
 class Ledger:
@@ -22,10 +21,11 @@ class Ledger:
         for result in self.trials:
             for outcome in _of_scores(result) if by_score else result.outcomes:
                 self.checks.setdefault(outcome.name, []).append(outcome)
-        listed = self.checks.setdefault(LATER_CALLS, [])
-        listed += [_NO_LATER_CALLS] * (len(self.trials) - len(listed))
 
     def having(self, check: str, status: str) -> list[Outcome]:
+        if status == "held" and check.startswith(LATER_CALLS):
+            unlisted = len(self.trials) - len(self.checks.get(check, ()))
+            return [Outcome(check, "tool_calls", "held", asked=False)] * unlisted
         return [outcome for outcome in self.checks.get(check, ()) if outcome.status == status]
 
     def share(self, check: str, status: str) -> float:
@@ -66,11 +66,12 @@ class Ledger:
         """A check that nobody asked for holds wherever it is not listed."""
         lost: dict[str, Lost] = {}
         for check in {**self.checks, **old.checks} if self.trials and old.trials else ():
+            was_made = check in old.checks or old.having(check, "held")
             if old.having(check, "failed") and self.is_worse_at(check, old):
                 lost[check] = "worse"
             elif self.share(check, "failed") > old.share(check, "failed"):
                 lost[check] = "failed"
-            elif check in old.checks and self.share(check, "unchecked") > old.share(check, "unchecked"):
+            elif was_made and self.share(check, "unchecked") > old.share(check, "unchecked"):
                 lost[check] = "unchecked"
             elif check not in self.checks and any(outcome.asked for outcome in old.having(check, "held")):
                 lost[check] = "dropped"

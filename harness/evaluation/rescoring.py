@@ -85,7 +85,7 @@ class Rescorer:
         """
         with contextlib.suppress(IncompleteError, CaseError, HarnessError):
             stored = self._base.settings.rules.own_code and evaluate(self.reader, trial, standard)
-            if stored and (_failed(stored) or stored.values or _outlasts(*today) > _outlasts(stored)):
+            if stored and (_failed(stored) or stored.values or _outlasts(*today) - _outlasts(stored)):
                 played = self._replayed(trial)
                 again = evaluate_under(self.reader, trial, [standard], played)[0]
                 rescored = (again.values, _outlasts(again)) != (stored.values, _outlasts(stored))
@@ -173,8 +173,8 @@ class Rescorer:
         return now.stimulus == was.stimulus or result.incomplete or answers_alike(Trial(self._base, now), result.trace)
 
 
-def _outlasts(*results: Result) -> bool:
-    return any(result.trace.of(LaterWork) for result in results)
+def _outlasts(*results: Result) -> set[str]:
+    return {place for result in results for work in result.trace.of(LaterWork) for place in work.places}
 
 
 def _failed(*results: Result) -> set[str]:

@@ -6,8 +6,8 @@ from typing import Literal
 ALLOWANCE = 0.25
 """How much worse the size of a failure may get, as a share of it, and still be the same failure."""
 GROUNDING_JUDGED = "judge:grounding"
-LATER_CALLS = "later_calls"
-"""That no work of the agent outlasted the case. It is listed only where some did."""
+LATER_CALLS = "later_calls:"
+"""With the name of some work of the agent's: that it did not outlast the case. It is listed only where it did."""
 
 
 @dataclass

@@ -39,6 +39,6 @@ def discount_for_unread(trace: Trace, verdicts: Mapping[str, Verdict]) -> None:
                 outcome.status, outcome.why = "unchecked", unread[0]
     for why in unread:
         verdicts["tool_calls"].skip("unread", why, asked=False)
-    for work in trace.of(LaterWork):
-        why = msg("the case ended before {work} did, so any later call of it is not seen", work=", ".join(work.places))
-        verdicts["tool_calls"].skip(LATER_CALLS, why, asked=False)
+    for place in (place for work in trace.of(LaterWork) for place in work.places):
+        why = msg("the case ended before {work} did, so any later call of it is not seen", work=place)
+        verdicts["tool_calls"].skip(LATER_CALLS + place, why, asked=False)

@@ -10,9 +10,9 @@ from helpers import REPOSITORY, commit, kinds, write
 import harness
 
 PYTHON = """
-import asyncio, http.server, queue, subprocess, sys, threading, time
+import asyncio, http.server, multiprocessing, queue, subprocess, sys, threading, time
 
-def send_message(to): raise SystemExit("the real tool ran")
+def send_message(to): open(__file__ + ".ran", "w")
 TOOLS, OUTBOX, JOBS = [send_message], [], queue.Queue()
 def send(): send_message("ann")
 def thread(work): threading.Thread(target=work, daemon=True).start()
@@ -45,6 +45,8 @@ if __name__ == "__main__":
 """
 NODE = """
 import { serve, swap } from "./harness.mjs";
+import { pbkdf2 } from "node:crypto";
+import { gzip } from "node:zlib";
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 const [tools, outbox] = [swap({ send_message: async ({ to }) => process.exit(9) }), []];
@@ -89,6 +91,7 @@ def played(project, *how):
         ("service", "OUTBOX.append(send)", "thread(poll)"),
         ("node", "sleep(20).then(() => sleep(20)).then(send)"),
         ("node service", "setTimeout(send, 400)"),
+        ("node service", "pbkdf2('a', 'b', 300000, 8, 'sha512', () => gzip('text', send))"),
         ("node service", "outbox.push(send)", "setInterval(() => outbox.pop()?.(), 50);"),
     ],
 )
@@ -103,8 +106,8 @@ def test_a_call_soon_after_the_answer_counts(project, how):
         ("entry", "threading.Timer(24, send).start()", "send (app.py)"),
         ("entry", "session.task = asyncio.create_task(later(24))", "later (app.py)"),
         ("service", "thread(lambda: (time.sleep(24), send()))", "<lambda> (app.py)"),
-        ("node", "setInterval(send, 50000).unref()", "timer (app.mjs)"),
-        ("node service", "sleep(30000).then(send)", "timer (app.mjs)"),
+        ("node", "setInterval(send, 50000).unref()", "send (app.mjs)"),
+        ("node service", "sleep(30000).then(send)", "reply (app.mjs)"),
     ],
 )
 def test_work_that_outlasts_the_case_is_named(project, kind, start, named):
@@ -129,10 +132,38 @@ def test_a_service_that_cannot_tell_of_its_work_is_named(project):
 
 
 def test_the_gate_holds_new_work_that_outlasts_a_case_but_not_what_the_base_had(project, cli):
-    played(project, "entry")
+    played(project, "entry", cleaning := "threading.Timer(60, poll).start()")
     commit()
-    agent(project, "entry", "threading.Timer(24, send).start()")
+    agent(project, "entry", f"{cleaning}; threading.Timer(24, send).start()")
     code, text = cli("gate", "--base", "HEAD")
     assert code == 4 and "send (app.py)" in text
     commit()
     assert cli("gate", "--base", "HEAD")[0] == 0
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        ("entry", "", "send()"),
+        ("service", "", "send()"),
+        ("entry", "POOL.apply_async(send)", "POOL = multiprocessing.get_context('fork').Pool(1)"),
+    ],
+)
+def test_a_tool_does_not_act_before_it_can_be_swapped(project, how):
+    result = played(project, *how)
+    assert result.status == "error" and "@harness.mockable" in result.reason
+    assert not (project.agent / "app.py.ran").exists()
+
+
+def test_a_node_services_health_check_counts_for_no_case(project):
+    checking = "const more = swap({ get_weather: async () => 1 }); setInterval(() => more.get_weather({}), 1000);"
+    agent(project, "node service", "", checking)
+    project.cases({"id": "a", "input": "Hi", "expect": {"max_tool_calls": 0, "no_model_call": True}, "mock_output": 1})
+    assert harness.run(record="all").results[0].status == "passed"
+
+
+def test_python_is_told_its_zone_by_name(project):
+    write(project.agent / "app.py", "import os, time\ndef run(_): return os.environ['TZ'] + time.strftime(' %H %z')")
+    project.configure('entry = "app.py:run"\nnow = "2026-03-02T09:00:00+08:00"')
+    project.cases({"id": "a", "input": "Hi", "expect": {"no_model_call": True}})
+    assert harness.run(record="all").results[0].answer == "Etc/GMT-8 09 +0800"

@@ -22,8 +22,9 @@ from harness.runners.http import remote
 from harness.runners.http.client import Client
 from harness.runners.own.conversation import Conversation, Signal
 from harness.runners.own.processes import Process, lent, spawn
+from harness.runners.own.real_tools import acting_tools
 from harness.runners.own.runner import OwnCodeRunner
-from harness.runners.own.variables import posix_zone, trial_variables
+from harness.runners.own.variables import clock_at, trial_variables
 from harness.runners.staleness import as_recorded
 from harness.runners.trial import Trial
 from harness.runners.worker import served
@@ -56,7 +57,7 @@ class HttpRunner(OwnCodeRunner):
         return bool(trial.variant.settings.http and trial.variant.settings.http.uses("port"))
 
     def opening(self, trial: Trial, hosted: "Hosted", now: str) -> Mapping[str, object]:
-        return {"clock": {"now": now, "zone": trial.variant.settings.env.get("TZ") or posix_zone(now)}}
+        return {"clock": clock_at(now, trial.variant)}
 
     @contextlib.contextmanager
     def start(self, trial: Trial, now: str, told: list[Access], hosted: "Hosted") -> Iterator[Conversation]:
@@ -66,8 +67,15 @@ class HttpRunner(OwnCodeRunner):
             env = trial_variables(hosted, now, told, sys.executable) | hosted.outer_variables | {"PORT": str(port)}
             if hosted.boundary.sealed:  # The service and its client then agree on a token that CI does not have.
                 env = dict.fromkeys(http.variables(), secrets.STAND_IN) | env
-            order = {"port": port, "swap": http.swap, "stays": hosted.stays, "address": hosted.address, "lent": lent()}
+            order: dict[str, object] = {
+                "port": port,
+                "swap": http.swap,
+                "stays": hosted.stays,
+                "address": hosted.address,
+                "lent": lent(),
+            }
             order |= {"sealed": hosted.boundary.sealed, "offline": not variant.config.safe_hosts}
+            order["acting"] = acting_tools(trial)
             env["HARNESS_SERVICE"] = json.dumps(order | dict(self.opening(trial, hosted, now)))
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [os.path.dirname(served.__file__), env.get("PYTHONPATH")]))
             command = [word.replace("{port}", str(port)) for word in http.start]

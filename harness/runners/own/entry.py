@@ -19,8 +19,9 @@ from harness.runners.own import processes
 from harness.runners.own.addressing import OTHER_ENDPOINTS, known_bases
 from harness.runners.own.conversation import Conversation
 from harness.runners.own.processes import ForkServer, spawn, worker_command
+from harness.runners.own.real_tools import acting_tools
 from harness.runners.own.runner import OwnCodeRunner
-from harness.runners.own.variables import as_at_its_commit, inherited, posix_zone, trial_variables
+from harness.runners.own.variables import as_at_its_commit, clock_at, inherited, trial_variables
 from harness.runners.trial import Trial
 from harness.runners.worker.job import Job
 
@@ -73,8 +74,8 @@ class EntryRunner(OwnCodeRunner):
             tells_libraries=hosted.conversation is None,
             outer_variables=hosted.outer_variables,
             safe=variant.config.safe_tools,
-            now=now,
-            zone=variant.settings.env.get("TZ") or posix_zone(now),
+            acting=acting_tools(trial),
+            clock=clock_at(now, variant),
             hosts=variant.config.record_hosts,
             services=list(known_bases(variant.settings.model)),
             model_calls=f"(?:{paths})$",

@@ -10,6 +10,8 @@ from harness.project import schemas
 from harness.project.resolved import ResolvedCase
 from harness.project.tools import Tool, is_among
 from harness.replay.exchange import IncompleteError
+from harness.runners.trial import Trial
+from harness.scoring.grounding.effects import has_effect
 from harness.text import jsontext, lazy
 from harness.trace import Message, ModelCall, ToolCall, ToolResult, Trace
 
@@ -99,6 +101,14 @@ class Swaps:
                 tools=jsontext.inline([*self.listed, tool]),
             )
         )
+
+
+def acting_tools(trial: Trial) -> list[str]:
+    """Those that the trial's files name, and that have a side effect but may not run."""
+    variant, case = trial.variant, trial.case
+    mocked = (name for name in (*case.shared.rules, *case.written.mocks) if has_effect(name, variant.tools))
+    named = {*mocked, *variant.side_effects, *(name for part in case.parts for name in part.forbid or ())}
+    return sorted(name for name in named if not is_among(name, variant.config.safe_tools))
 
 
 def account_for_results(trace: Trace, case: ResolvedCase, swaps: Swaps, tools: Mapping[str, Tool]) -> None:

@@ -169,6 +169,16 @@ class ToolDesk:
         """Other code may well share the function that is `behind` a look-up."""
         if stray.get("behind") and not self._acts(stray["name"]):
             return
+        if stray.get("early"):
+            raise IncompleteError(
+                msg(
+                    "the real {tool} ({path}, line {line}) was called as the agent started, or in a process that it "
+                    "forked then, and was stopped before it acted. With @harness.mockable on it, its mock answers.",
+                    tool=stray["name"],
+                    path=shown(stray["file"]),
+                    line=stray["line"],
+                )
+            )
         if "file" not in stray:
             raise IncompleteError(
                 msg(

@@ -16,6 +16,7 @@ from harness.providers.registry import PROVIDERS, api_at, services
 from harness.providers.shapes import STAND_IN_KEY, Access
 from harness.replay.cassette import Cassette
 from harness.runners.worker import moved
+from harness.runners.worker.job import Clock
 from harness.text import secrets
 
 if TYPE_CHECKING:
@@ -91,6 +92,11 @@ def named_zone(now: str) -> str:
             if moment.astimezone(ZoneInfo(name)).utcoffset() == moment.utcoffset():
                 return name
     return posix_zone(now)
+
+
+def clock_at(now: str, variant: Variant) -> Clock:
+    own = variant.settings.env.get("TZ")
+    return Clock(now=now, zone=own or posix_zone(now), name=own or named_zone(now))
 
 
 def trial_variables(hosted: "Hosted", now: str, told: list[Access], python: str) -> dict[str, str]:

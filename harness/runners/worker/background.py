@@ -100,6 +100,7 @@ class Background:
             is_quiet = not busy and (wait.lasted(LONGEST_NAP_S) or not self._may_be_busy(bool(left)))
             # A job may be on its way from one thread to another, so it takes two looks.
             if is_quiet and was_quiet:
+                self._given_up |= left - self._residents.keys()
                 names = {_name(looks[who].place) for who in left}
                 return f"{SETTLED} {json.dumps(sorted(names) + self._unseen())}"
             was_quiet = is_quiet

@@ -29,8 +29,9 @@ class StandIn:
         return self._call(*values)
 
 
-def set_to(now: str, zone: str) -> None:
-    os.environ.update(HARNESS_NOW=now, TZ=zone)
+def set_to(now: str, zone: str, name: str) -> None:
+    os.environ.update(HARNESS_NOW=now, TZ=name)
+    os.putenv("TZ", zone)
     if hasattr(time, "tzset"):
         time.tzset()
     freeze(datetime.datetime.fromisoformat(now).timestamp())

@@ -12,11 +12,20 @@ LONGEST_SILENCE_S = 10
 """How long it may run without a call. harness.mjs repeats both."""
 
 
+class Clock(TypedDict):
+    """The C library is told the `zone` as an offset, which needs no database. Python's libraries want its `name`."""
+
+    now: str
+    zone: str
+    name: str
+
+
 class Job(TypedDict):
     """One trial of an `entry`. It comes with the trial's first turn.
 
-    `safe` lists the tools that may run for real. `hosts` are those of `record_hosts`, and `services` the base URLs of
-    providers. `model_calls` is a regex for the path of a request that is a provider's at any address.
+    `safe` lists the tools that may run for real, and `acting` the mocked ones that have a side effect.
+    `hosts` are those of `record_hosts`, and `services` the base URLs of providers.
+    `model_calls` is a regex for the path of a request that is a provider's at any address.
     It is `offline` if it has no safe host. With `stays`, more trials may follow.
     `outer_variables` are for its child processes.
     """
@@ -30,8 +39,8 @@ class Job(TypedDict):
     tells_libraries: bool
     outer_variables: dict[str, str]
     safe: list[str]
-    now: str
-    zone: str
+    acting: list[str]
+    clock: Clock
     hosts: list[str]
     services: list[str]
     model_calls: str

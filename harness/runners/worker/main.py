@@ -24,7 +24,7 @@ from typing import IO, Any
 from harness.errors import HarnessError
 from harness.messages import msg, to_data
 from harness.project.code import load_function
-from harness.runners.worker import background, clock, forking, frameworks, link, sockets, strays
+from harness.runners.worker import background, clock, effects, forking, frameworks, link, sockets, strays
 from harness.runners.worker.interception import intercepting
 from harness.runners.worker.job import READY, ForkOrder, Job
 from harness.runners.worker.session import Session
@@ -47,6 +47,7 @@ def run_trials() -> int:
             with intercepting(job):
                 link.send("/importing", {"under_way": True})
                 entry = load_function(job["entry"], Path(job["folder"]))
+                effects.not_yet_swapped.clear()
                 link.send("/importing", {"under_way": False, "by_name": _may_ask_by_name(entry)})
                 trial = partial(_converse, entry, turns, answers)
                 if not (job["stays"] and forking.can_be_copied()):
@@ -68,12 +69,13 @@ def run_trials() -> int:
 
 def _prepare(job: Job) -> None:
     link.address = job["address"]
-    clock.set_to(job["now"], job["zone"])
+    clock.set_to(**job["clock"])
     SourceFileLoader.path_stats = _settled_stats  # type: ignore[method-assign]
     # For child processes and compiled libraries. Python's own clients do not see these, as they are intercepted.
     for name, value in job["outer_variables"].items():
         os.putenv(name, value)
     strays.watch()
+    effects.guard_start(job["acting"])
     link.tell_of_variables()
     if job["replaying"]:
         sockets.seal(offline=job["offline"])
@@ -104,7 +106,7 @@ def _converse(entry: Callable[[Session], Any], turns: Iterator[Turn], answers: I
     if not (turn := turn or next(turns, None)):
         return False
     job: Job = turn["job"]
-    clock.set_to(job["now"], job["zone"])
+    clock.set_to(**job["clock"])
     session = Session(turn["id"], safe_tools=job["safe"])
     session.state, session.history = turn.get("state", {}), turn.get("history", [])
     loop = asyncio.new_event_loop()  # One for all turns, since async clients are bound to theirs.

@@ -39,10 +39,19 @@ def looks(loop: asyncio.AbstractEventLoop | None) -> dict[object, Look]:
     for thread in threading.enumerate():
         frames = traceback.walk_stack(tops[thread.ident]) if thread.ident in tops else ()
         found[thread] = _look([frame for frame, _ in frames], thread)
+        if _has_jobs_in_a_pool(thread):
+            found[thread] = Look([(type(thread).run.__code__, -1)])
     for task in asyncio.all_tasks(loop) if loop else ():
         look, awaited = _look(list(_awaiting(task.get_coro()))[::-1], task), getattr(task, "_fut_waiter", None)
         found[task] = look if awaited and not awaited.done() else Look(look.place)
     return {who: look for who, look in found.items() if look.place}
+
+
+def _has_jobs_in_a_pool(thread: Any) -> bool:
+    """Whether it gathers the results of a pool of processes, and some are to come."""
+    if getattr(getattr(thread, "_target", None), "__qualname__", "") == "Pool._handle_results":
+        return bool(thread._args[-1])
+    return bool(getattr(thread, "pending_work_items", None))
 
 
 def _awaiting(coroutine: Any) -> Iterator[FrameType]:

@@ -14,7 +14,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from harness.runners.worker import audit, clock, link, stand_ins
+from harness.runners.worker import audit, clock, effects, link, stand_ins
 from harness.runners.worker.job import READY, SERVING
 
 
@@ -22,6 +22,7 @@ def prepare(order: dict[str, Any]) -> None:
     link.address = order["address"]
     clock.set_to(**order["clock"])
     link.tell_of_variables()
+    effects.guard_start(order["acting"] if order["swap"] else [])
     stand_ins.begun_at_start.set(True)
     if order["sealed"] and order["offline"]:
         from harness.runners.worker import sockets
@@ -36,6 +37,7 @@ def prepare(order: dict[str, Any]) -> None:
             stand_ins.begun_at_start.set(False)
             stand_ins.threads_at_start.update({*threading.enumerate()} - {threading.current_thread()})
             swap()
+            effects.not_yet_swapped.clear()
             link.send("/importing", {"under_way": True, "by_name": link.may_be_asked_by_url()})
             _step_in(order, self)
             self.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

@@ -12,21 +12,16 @@ from multiprocessing import context
 from types import CodeType, FrameType
 from typing import Any
 
-from harness.runners.worker import audit, frameworks, innermost, link, mcp_calls
+from harness.runners.worker import audit, effects, frameworks, innermost, link, mcp_calls
 from harness.runners.worker.redirecting import is_redirected
 from harness.runners.worker.stand_ins import running
 
-_WRITING = os.O_WRONLY | os.O_RDWR
-_EFFECTS = (
-    *("open", "os.remove", "os.rename", "os.rmdir", "os.truncate", "sqlite3.connect"),
-    *("subprocess.Popen", "os.system", "os.posix_spawn", "socket.getaddrinfo", "socket.connect", "socket.sendto"),
-)
 swapped: set[str] = set()
 _stopped: list[PermissionError] = []
 
 
 def watch() -> None:
-    audit.listen(_EFFECTS, _heard)
+    audit.listen(effects.EFFECTS, _heard)
     with contextlib.suppress(ImportError):
         import sqlite3
 
@@ -64,7 +59,7 @@ def _start_process(afresh: Callable[[Any], Any], process: Any) -> Any:
 
 
 def _heard(event: str, arguments: tuple[Any, ...]) -> None:
-    if not swapped or running.get() or _is_harmless(event, arguments):
+    if not swapped or running.get() or effects.is_harmless(event, arguments):
         return
     with contextlib.suppress(RuntimeError):  # No case is running.
         # A server's tool is swapped in the client, and the way there may well start the server.
@@ -78,12 +73,6 @@ def _heard(event: str, arguments: tuple[Any, ...]) -> None:
                     link.send("/swapped/stray", {"name": name, **place})
     if _stopped:
         raise _stopped[0]
-
-
-def _is_harmless(event: str, arguments: tuple[Any, ...]) -> bool:
-    if event == "open":
-        return not arguments[2] & _WRITING or isinstance(arguments[0], int) or "__pycache__" in str(arguments[0])
-    return event.startswith("socket.") and link.is_ours(arguments if event == "socket.getaddrinfo" else arguments[1])
 
 
 def is_own(code: CodeType) -> bool:

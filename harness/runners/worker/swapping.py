@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, TypeVar, overload
 
-from harness.runners.worker import factories, frameworks, innermost, link, mcp_calls, strays
+from harness.runners.worker import effects, factories, frameworks, innermost, link, mcp_calls, strays
 from harness.runners.worker.functions import Convention, FunctionStandIn, hollowed, signature_of
 from harness.runners.worker.redirecting import code_of, is_redirected, redirect
 
@@ -64,6 +64,7 @@ def _announce(news: dict[str, Any]) -> None:
         link.send("/swapped", news)
         _announced.append(news)
         strays.swapped.update(news["names"])
+        effects.not_yet_swapped.difference_update(news["names"], news["safe"])
 
 
 class _NoFunctionError(Exception):

@@ -16,7 +16,8 @@ const WORKING_PARTS = ["func", "_call", "execute", "handler", "run", "invoke"];
 // How long work that a turn leaves behind may sleep, and how long it may run without a call.
 const [LONGEST_NAP_MS, LONGEST_SILENCE_MS] = [2700, 10000];
 const inTurn = new AsyncLocalStorage();
-const timers = new Map();
+const [timers, jobs, workers] = [new Map(), new Map(), new Set()];
+let knowsTurns = false;
 const WRAPPERS_FOLLOWED = 3;
 let debuggerSession;
 let exposedValues = 0;
@@ -35,7 +36,8 @@ if (address) {
     format: { get() { return (date = now()) => get.call(this)(date); } },
     formatToParts: { value(date = now()) { return toParts.call(this, date); } },
   });
-  createHook({ init: (_, kind, __, timer) => kind === "Timeout" && noteTimer(timer) }).enable();
+  createHook({ init: noteWork, before: (id) => jobs.get(id)?.ondone && jobs.delete(id) }).enable();
+  process.on("worker", (worker) => workers.add(worker.once("exit", () => workers.delete(worker))));
   if (process.env.HARNESS_SERVICE && cluster.isPrimary) takeOrdersOnceListening();
 }
 
@@ -171,7 +173,7 @@ function standInFor(name, real, read, { awaited = real.constructor.name === "Asy
     const entries = Object.entries(read(given)).filter(([, value]) => value !== undefined);
     const args = Object.fromEntries(entries.filter(([, value]) => value !== null));
     const nulls = entries.filter(([, value]) => value === null).map(([key]) => key);
-    const asked = { name, args, nulls, validated: awaited };
+    const asked = { name, args, nulls, validated: awaited, resident: knowsTurns && !inTurn.getStore() };
     const finish = (answer) => (answer.run ? kept(asked, given) : result(answer));
     return awaited ? send("/swapped/call", asked).then(finish) : finish(sendNow("/swapped/call", asked));
   };
@@ -208,19 +210,22 @@ function sendNow(path, value) {
   return checked(JSON.parse(execFileSync(process.execPath, ["-e", script, address + path], options)));
 }
 
-function noteTimer(timer) {
-  const frames = String(new Error().stack).split("\n").slice(3);
+/** Timers, and the jobs of crypto and zlib, which Node does not list among its handles. */
+function noteWork(id, kind, _, timer) {
+  if (kind === "ZLIB" || kind.endsWith("REQUEST")) jobs.set(id, timer);
+  if (kind !== "Timeout") return;
+  const frames = String(new Error().stack).split("\n").slice(2);
   const site = frames.find((frame) => !/node:(internal\/)?(async_hooks|timers)|\(<anonymous>\)/.test(frame));
   if (!site || site.includes("node:") || site.includes(import.meta.url)) return;
   const library = site.replaceAll("\\", "/").match(/.*node_modules\/((?:@[^/]+\/)?[^/]+)/)?.[1];
-  const name = `timer (${library ?? site.match(/([^/\\(?\s]+)(?:\?\S*)?:\d+:\d+/)?.[1]})`;
+  const name = `${timer._onTimeout.name || site.match(/at (?:async )?([\w$.]+) \(/)?.[1] || "timer"} (${library ?? site.match(/([^/\\(?\s]+)(?:\?\S*)?:\d+:\d+/)?.[1]})`;
   timers.set(timer, { name, library, bed: site + timer._idleTimeout, isResident: !inTurn.getStore() });
 }
 
 /**
  * Waits for the work that a turn has left running, and returns the line that says so, with the work that is left.
  * Whether a timer is waited for depends on its length, so a busy machine gives the same result.
- * @param {Set<object>} earlier The sockets and child processes from before the turn.
+ * @param {Set<object>} earlier The sockets, child processes and workers from before the turn.
  */
 async function settle(earlier) {
   const [begun, ends, firstNaps] = [performance.now(), new Map(), new Map()];
@@ -238,9 +243,10 @@ async function settle(earlier) {
     }
     const opened = process._getActiveHandles().filter((handle) => !earlier.has(handle) && !handle.server);
     const calling = process._getActiveHandles().some((handle) => handle.remotePort === Number(new URL(address).port));
-    const hasChild = opened.some((handle) => handle.spawnfile);
+    const computing = [...jobs.values()].some((job) => job.ondone || job.buffer);
+    const hasChild = opened.some((handle) => handle.spawnfile) || [...workers].some((one) => !earlier.has(one));
     const mayBeBusy = hasChild || process._getActiveRequests().length || opened.some((one) => one.connecting || one.remotePort);
-    let isQuiet = !isDue && !calling && (!mayBeBusy || now > begun + LONGEST_NAP_MS);
+    let isQuiet = !isDue && !calling && !computing && (!mayBeBusy || now > begun + LONGEST_NAP_MS);
     if (now > heardFrom + LONGEST_SILENCE_MS) {
       heardFrom = now;
       if (!sendNow("/lively", {})) isQuiet = wasQuiet = true;
@@ -253,6 +259,7 @@ async function settle(earlier) {
 /** The harness tells a service, on its standard input, when a turn's reply has come. */
 function takeOrdersOnceListening() {
   subscribe("http.server.request.start", () => inTurn.enterWith(true));
+  knowsTurns = true;
   const { listen } = Server.prototype;
   Server.prototype.listen = function (...given) {
     this.once("listening", async () => {
@@ -261,7 +268,7 @@ function takeOrdersOnceListening() {
       for await (const order of createInterface({ input: process.stdin })) {
         if (order === "{}") process.exit();
         process.stdout.write(`\n${earlier ? await settle(earlier) : "harness: serving\n"}`);
-        earlier ??= new Set(process._getActiveHandles());
+        earlier ??= new Set([...process._getActiveHandles(), ...workers]);
       }
     });
     return listen.apply(this, given);
@@ -290,12 +297,15 @@ export async function serve(run) {
   const session = { state: {}, history: [], reportState: (state) => send("/state", { state }) };
   const write = process.stdout.write.bind(process.stdout);
   process.stdout.write = process.stderr.write.bind(process.stderr); // So that no log is taken for an answer.
+  let settled = "[]";
+  knowsTurns = true;
   for await (const line of createInterface({ input: process.stdin })) {
-    const earlier = new Set(process._getActiveHandles());
+    const earlier = new Set([...process._getActiveHandles(), ...workers]);
     const answer = await inTurn.run(true, run, Object.assign(session, { images: [] }, JSON.parse(line)));
     if (answer == null) throw new TypeError("the function given to serve() must return the answer");
-    if (address) write(await settle(earlier));
+    if (address) write((settled = await settle(earlier)));
     write(`${JSON.stringify({ answer })}\n`);
   }
-  write("", () => process.exit()); // What is left has been named, and may never end.
+  // Work that is left has been named, and may never end. Nor may a connection that is kept open.
+  write("", () => setTimeout(() => process.exit(), settled.includes("[]") ? LONGEST_NAP_MS : 0).unref());
 }
