@@ -192,7 +192,7 @@ def test_a_removed_or_edited_case_is_undecided_until_accepted(main, cli):
     main.cases({**cities(1)[0], "mocks": {"get_weather": {"error": "timeout"}}}, *cities(7)[1:])
     harness.run(record="missing")
     verdict, _, text = against_main(cli)
-    assert (verdict, "was removed" in text, "was edited, and now fails" in text) == ("undecided", True, True)
+    assert (verdict, "was removed" in text, "that held now fails" in text) == ("undecided", True, True)
     cli("accept", "townh", "towna", "--reason", "intended")
     assert against_main(cli)[0] == "pass"
 
