@@ -193,7 +193,11 @@ class _Work:
         path = str(scratch_of(self._variant) / f"writer-{name}.json")
 
         def cases_in(reply: str) -> list[object]:
-            return list(read_opinion(reply, "cases", lambda cases: isinstance(cases, list))[0])
+            try:
+                return list(read_opinion(reply, "cases", lambda cases: isinstance(cases, list))[0])
+            except CheckError:
+                said = msg("the writer's reply has no list of cases: {reply}", reply=jsontext.brief(reply, 160))
+                raise CheckError(said) from None
 
         def read(cassette: Cassette) -> Recorded[list[object]]:
             return Recorded(cases_in(said_in(cassette.exchanges[0])), cassette)

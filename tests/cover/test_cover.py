@@ -84,6 +84,12 @@ def test_a_provider_that_fails_leaves_rules_unsettled(bot, cli):
     assert {status for status, _ in statuses().values()} == {"unsettled"}
 
 
+def test_a_writer_that_gives_no_cases_is_named(bot, cli):
+    bot.model.script = lambda r: "Sorry." if r["messages"][0]["content"] == wording.CASE_WRITER else agent(r)
+    code, text = cli("cover", "--write")
+    assert code == 3 and "the writer's reply has no list of cases" in " ".join(text.split())
+
+
 @pytest.mark.parametrize("in_code", [False, True])
 def test_from_no_cases_only_proven_ones_are_written(bot, cli, in_code):
     drafts = {

@@ -189,6 +189,12 @@ def test_no_step_is_named_without_evidence(project, cli, step, code):
     assert first_step(cli, "--record", "missing") == (code, "unexplained", None)
 
 
+def test_a_step_that_was_not_taken_is_named(project, cli):
+    failed_log(project, {"step": 17, "reason": "Unclear."})
+    said = " ".join(cli("triage", "run.json", "--record", "missing").text.split())
+    assert "step 17, which the agent did not take" in said
+
+
 def test_a_claim_beside_a_call_is_marked_in_the_report(project, cli):
     looking = calls(call("get_weather", city="Paris")) | {"content": "<think>Hm.</think> I've told the office. "}
     court = Court(project, {"quote": "told the office"})
