@@ -1,4 +1,5 @@
 import os
+import signal
 from typing import ClassVar, NamedTuple
 
 import pytest
@@ -15,6 +16,8 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# A shell's background job ignores SIGINT, and so would the processes that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Outcome(NamedTuple):
