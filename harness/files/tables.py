@@ -49,6 +49,12 @@ def column_letters(index: int) -> str:
     return (column_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
+def unheaded(place: str) -> HarnessError:
+    return HarnessError(
+        msg("{place}: this cell has no heading. If it belongs to the one before, quote that cell", place=place)
+    )
+
+
 def _delimited(path: Path, is_header: IsHeader) -> dict[str, list[list[str]]]:
     """The separator is the one under which some line is a header."""
     text = read_text(path)

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from harness.errors import HarnessError, suggest
 from harness.files.reading import parse_json
-from harness.files.tables import Table, Unusable, column_letters, read_tables
+from harness.files.tables import Table, Unusable, column_letters, read_tables, unheaded
 from harness.messages import joined, msg
 from harness.project.cases import FREE_KEYS, SHORT_KEYS, TEXT_KEYS, Case
 from harness.project.validation import cause_of, keys_at
@@ -20,6 +20,7 @@ from harness.text import jsontext
 KeyPath = tuple[str, ...]
 _REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "备注")
 _LISTS_OF_NAMES = ("tags", "expected_tool", "forbid", "calls", "outcome")
+_SEVERAL = r"[,;|\n，；、]|[\u3400-\u9fff]{2}[/ ][\u3400-\u9fff]{2}"
 _THOUSANDS = r"\b[1-9]\d{0,2}(?:,\d{3})+\b"
 _FLAGS = {"是": True, "否": False}
 _SHORT_FOR = {
@@ -123,12 +124,7 @@ def _columns(table: Table) -> dict[int, KeyPath]:
 def _case(row: Row, columns: dict[int, KeyPath]) -> Case:
     data: dict[str, Any] = {}
     for index in (index for index in row.cells if index not in columns):
-        raise HarnessError(
-            msg(
-                "{place}: this cell has no heading. If it belongs to the one before, quote that cell",
-                place=row.place(index),
-            )
-        )
+        raise unheaded(row.place(index))
     for index in sorted(row.cells, key=lambda index: len(columns[index])):
         holder = data
         for key in columns[index][:-1]:
@@ -180,7 +176,7 @@ def _value(text: str, path: KeyPath, place: str) -> Any:
         return value
     if key in _LISTS_OF_NAMES and not theirs:
         return [name.strip() for name in re.split(r"[,;|\n，；、]", text) if name.strip()]
-    if is_text and key in ("excludes", "any_of") and re.search(r"[,;|\n，；、]", re.sub(_THOUSANDS, "0", text)):
+    if is_text and key in ("excludes", "any_of") and re.search(_SEVERAL, re.sub(_THOUSANDS, "0", text)):
         raise HarnessError(
             msg('{place}: this could be one text or several. Write a JSON list, such as ["one", "two"]', place=place)
         )

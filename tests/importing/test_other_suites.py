@@ -33,8 +33,7 @@ def test_promptfoo_is_drafted_with_what_was_left_out(project, cli):
     code, text = cli("draft", "bot", write("promptfooconfig.yaml", PROMPTFOO))
     paris, shanghai, rome = read("cases/bot/drafts.json")["cases"]
     assert code == 0 and "paris_today: degrees as input: they are in params; javascript" in text and "python" in text
-    answer = {"contains": ["14"], "excludes": ["snow", "hail"]}
-    answer["regex"] = [rf"(?i)\A(?![\s\S]*{word})" for word in answer["excludes"]]
+    answer = {"contains": ["14"], "regex": [rf"\A(?![\s\S]*{word})" for word in ("snow", "hail")]}
     assert paris["expect"] == {"max_latency_s": 9, "answer": answer, "calls": ["get_weather"]}
     assert shanghai["expect"]["answer"] == {"contains": ["上海"]} and rome["expect"]["answer"]["number"]["value"] == 14
     assert harness.run(cases=["paris_today", "draft_*"]).exit_code == 0
@@ -145,6 +144,7 @@ def test_expecting_no_tool_fails_a_call(project):
     [
         ("a.json", [{"id": "a", "input": "Hi", "metadata": {"expect": {"max_steps": 1}}}], "Move it out"),
         ("a.csv", 'id,input,expect.answer.any_of\na,Hi,"warm, mild"\n', "one text or several"),
+        ("a.csv", "id,input,expect.answer.excludes\na,Hi,抱歉/对不起\n", "one text or several"),
         ("a.yaml", "- {id: a, input: Hi}\n- id: b\n  expect:\n    answer:\n      excludes: snow, hail", "or several"),
         (
             "a.yaml",
@@ -229,9 +229,7 @@ def test_what_a_case_rules_out_adds_to_what_the_agent_does(project, own, status)
 def test_a_table_of_tests_is_read_however_it_is_saved(separator):
     path = write("t.csv", "My tests\n\nquestion,__expected1\nHi,not-contains: 1381234\n".replace(",", separator))
     (case,) = inputs_in(path, judged=False)
-    messages = conversation("Hi", [], "Call 13812345678.")
-    log = {"id": "a", "messages": messages, "expect": case.as_case()["expect"]}
-    assert harness.score(write("log.json", [log])).results[0].scores["success"] is False
+    assert passes(case, "Call 13812345678.") is False
 
 
 def test_assertions_about_one_call_expect_one_call():
@@ -265,3 +263,40 @@ def test_a_pattern_that_rules_out_a_link_sees_its_address(project):
     project.model.script = ["See [this](https://example.com/a)."]
     project.cases({"id": "a", "input": "Hi", "expect": {"answer": {"regex": r"\A(?![\s\S]*https:)"}}})
     assert harness.run(record="all").results[0].scores["success"] is False
+
+
+def passes(case, answer):
+    log = {"id": "a", "messages": conversation("Hi", [], answer), "expect": case.as_case()["expect"]}
+    return harness.score(write("log.json", [log])).results[0].scores["success"]
+
+
+@pytest.mark.parametrize(
+    ("reference", "right", "wrong"),
+    [
+        ("7天", "期限是 7 天。", "期限是17天。"),
+        ("$20", "It is $20.", "It is $20.99."),
+        ("500 USD", "It is 500 USD.", "It is 1,500 USD."),
+        ("15%", "It is 15 %.", "It is 2.15%."),
+        *((day, "On March 15, 2026.", "On March 16, 2026.") for day in ("3/15/2026", "15.03.2026", "15-Mar-2026")),
+    ],
+)
+def test_a_short_reference_is_matched_as_a_case_would_match_it(reference, right, wrong):
+    (case,) = inputs_in(write("t.csv", f"ID,question,answer\nq1,Hi,{reference}"), judged=False)
+    assert (case.name, passes(case, right), passes(case, wrong)) == ("q1", True, False)
+
+
+def test_a_date_that_may_be_either_of_two_is_listed():
+    (case,) = inputs_in(write("t.csv", "question,answer\nHi,3/5/2026"), judged=False)
+    assert not case.expect and "3/5/2026" in case.left[0]
+
+
+@pytest.mark.parametrize(("kind", "lower_case_passes"), [("not-contains", True), ("not-icontains", False)])
+def test_a_text_that_is_ruled_out_keeps_its_letter_case(kind, lower_case_passes):
+    test = {"vars": {"q": "Hi"}, "assert": [{"type": kind, "value": "AI"}]}
+    (case,) = inputs_in(write("t.json", [test]), judged=False)
+    assert (passes(case, "We aim to email you."), passes(case, "Ask OpenAI.")) == (lower_case_passes, False)
+
+
+def test_an_unquoted_comma_loses_no_cell():
+    with pytest.raises(harness.HarnessError, match="row 2, column C: this cell has no heading"):
+        inputs_in(write("t.csv", "question,answer\nHow?,DHL, and insured"), judged=False)

@@ -75,6 +75,8 @@ def _turn(case: Carried, turn: Settings) -> tuple[str, Asked]:
     if answer := _text(field_of(turn, "final_response")):
         asked.reference(answer)
     _rubrics(turn, asked)
+    given = (field_of(turn, "user_content") or {}).get("parts") or ()
+    case.left += [key for key in ("inline_data", "file_data") if any(field_of(part, key) for part in given)]
     return _text(field_of(turn, "user_content")), asked
 
 

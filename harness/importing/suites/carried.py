@@ -6,10 +6,12 @@ from typing import Any
 
 from harness.messages import msg
 from harness.results.records import Settings
+from harness.scoring.grounding.reading.mentions import narrow, scan
 from harness.text import jsontext
 
 _INPUT_NAMES = ("input", "user_input", "question", "query", "message", "user_message", "prompt", "request", "text")
 _SHORT_CHARS = 24
+_DAY_OR_MONTH_FIRST = r"0?([1-9]|1[0-2])[-/.]0?([1-9]|1[0-2])[-/.]\d{4}"
 
 
 @dataclass
@@ -47,12 +49,17 @@ class Asked:
         text = jsontext.as_text(answer).strip()
         if re.fullmatch(r"-?(?:\d+|\d{1,3}(?:,\d{3})+)(?:\.\d+)?", text) and not re.match(r"-?0[\d,]", text):
             self.once("answer.number", jsontext.loads(text.replace(",", "")))
-        elif date := re.fullmatch(r"(\d{4})[-/.年](1[0-2]|0?[1-9])[-/.月]([12]\d|3[01]|0?[1-9])日?", text):
-            self.once("answer.date", "{}-{:0>2}-{:0>2}".format(*date.groups()))
+        elif (either := re.fullmatch(_DAY_OR_MONTH_FIRST, text)) and either[1] != either[2]:
+            self.left.append(msg("{date}, which may be either of two days. Write it year first", date=text))
+            return
+        elif date := _as_a_date(text):
+            self.once("answer.date", date)
         elif not isinstance(answer, str):
             self.once("answer.equals", text)
         elif len(answer.encode()) <= _SHORT_CHARS and not re.search(r"[.!?。！？]$", answer):
-            self.more("answer.regex", _as_whole_words(text))
+            self.more("answer.contains", text)
+            if word := re.search(r"[A-Za-z]+$", text):  # For `contains` a word may go on, and "No" is in "now".
+                self.more("answer.regex", rf"(?i)(?<![a-z]){word[0]}(?![a-z])")
         elif not self.judged:
             self.more("answer.similar", answer)
             self.more("answer.contains", *dict.fromkeys(re.findall(r"\d+(?:[.,:]\d+)*", answer)))
@@ -94,8 +101,11 @@ class Carried(Asked):
         return {"input": said, **self.rest, **({"expect": self.expect} if self.expect else {})}
 
 
-def _as_whole_words(text: str) -> str:
-    return rf"(?i)(?<![a-z\d]){re.escape(text)}(?![a-z\d])" if text.isascii() else re.escape(text)
+def _as_a_date(text: str) -> str | None:
+    """If it is nothing but a day, with its year."""
+    text = re.sub(r"(?<=\d)-([A-Za-z]+)-", r" \1 ", narrow(text)).removesuffix(" 00:00:00")
+    whole = (one.value for one in scan(text) if one.kind == "date" and (one.start, one.end) == (0, len(text)))
+    return next(("{}-{:02}-{:02}".format(*day) for day in whole if all(day)), None)
 
 
 def field_of(holder: Settings, name: str) -> Any:

@@ -12,7 +12,7 @@ NAME = "DeepEval"
 _ITS_OWN = ("expected_output", "expected_tools", "actual_output", "retrieval_context", "context", "expected_outcome")
 COLUMNS = ("input", "name", "tools_called", *_ITS_OWN)
 OTHER_NAMES = {
-    "input": ("question", "query", "问题", "输入"),
+    "input": ("question", "query", "问题", "用户问题", "输入"),
     "expected_output": (
         "expected_answer",
         "expected",
@@ -50,7 +50,8 @@ def fits(data: Any) -> bool:
 
 def read(data: Any, judged: bool, load: Callable[[str], Any]) -> Iterator[Carried]:
     for row in map(in_its_words, data if isinstance(data, list) else data.get("goldens") or data["test_cases"]):
-        case = Carried(judged, name=str(row.get("name") or row.get("id") or ""))
+        plain = {_plain(key): value for key, value in row.items()}
+        case = Carried(judged, name=str(plain.get("name") or plain.get("id") or ""))
         case.say(row.get("input"))
         for turn in _list(row.get("turns")):
             case.say(turn["content"] if turn["role"] == "user" else None)

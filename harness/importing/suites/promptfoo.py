@@ -124,10 +124,13 @@ def _carry(case: Carried, assertion: Settings, variables: Settings) -> None:
     elif kind == "contains-any":
         case.any_of(list(map(str, several)))
     elif kind in ("not-contains", "not-contains-any"):
-        case.more("answer.excludes", *(texts := several if kind.endswith("any") else [value]))
-        # For us a word or a number must stand whole, and there it is found inside a longer one.
-        inner = (re.escape(str(text)) for text in texts if re.search(r"[\dA-Za-z]", str(text)))
-        case.more("answer.regex", *(rf"(?i)\A(?![\s\S]*{text})" for text in inner))
+        # Unlike with `excludes`, letter case may count, and a word or a number is found inside a longer one.
+        flags = "(?i)" if "icontains" in written else ""
+        for text in map(str, several if kind.endswith("any") else [value]):
+            if flags or text.lower() == text.upper():
+                case.more("answer.excludes", text)
+            if re.search(r"\d", text) or text.lower() != text.upper():
+                case.more("answer.regex", rf"{flags}\A(?![\s\S]*{re.escape(text)})")
     elif kind in ("regex", "starts-with", "not-regex"):
         case.more(
             "answer.regex",

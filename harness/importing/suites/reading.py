@@ -1,12 +1,13 @@
 """Reads a file of inputs: bare ones, or another tool's tests."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from harness.errors import HarnessError
 from harness.files.reading import read_json, read_text, shown
-from harness.files.tables import read_tables
+from harness.files.tables import Table, column_letters, read_tables, unheaded
 from harness.importing.suites import adk, deepeval, promptfoo, pydantic_evals
 from harness.importing.suites.carried import Carried
 from harness.messages import msg
@@ -63,13 +64,23 @@ def _loaded(path: Path) -> Any:
 
         return next(iter(parse_yaml(read_text(path), path, frozenset(), frozenset())), [])
     if suffix in _TABLES and (tables := read_tables(path, _is_header)):
-        rows = ((table.header, row) for table in tables for row in table.rows.values())
+        rows = ((table.header, row) for table in tables for row in _rows_under_headings(table))
         rows = (row for row in rows if any(row[1]) and not _is_a_fence(row[1][0]))
         found = [{_column(name): cell for name, cell in zip(*row, strict=False) if name.strip()} for row in rows]
         return found if promptfoo.fits(found) else list(map(deepeval.in_its_words, found))
     if suffix == ".xlsx" or (suffix in _TABLES and _has_columns(path)):
-        raise HarnessError(msg('{path}: no sheet has an "input" or an "__expected" column', path=shown(path)))
+        raise HarnessError(msg('{path}: no sheet has a column named "input", "question" or "问题"', path=shown(path)))
     return [line for line in read_text(path).splitlines() if not _is_a_fence(line)]
+
+
+def _rows_under_headings(table: Table) -> Iterator[list[str]]:
+    """A cell past the last heading is what an unquoted comma leaves."""
+    width = max(index for index, name in enumerate(table.header, 1) if name.strip())
+    for number, row in table.rows.items():
+        for index in (index for index in range(width, len(row)) if row[index].strip()):
+            column = column_letters(index)
+            raise unheaded(msg("{place}, row {n}, column {column}", place=table.place, n=number, column=column))
+        yield row
 
 
 def _has_columns(path: Path) -> bool:
