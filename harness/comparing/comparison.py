@@ -14,7 +14,7 @@ from harness.comparing.losses import Loss, losses_of
 from harness.comparing.models import model_warnings
 from harness.comparing.pairing import CHANGES, Pair, Rescored, pair_cases, verdicts
 from harness.comparing.preference import Preference
-from harness.comparing.values import Scale, ValueChange, value_change
+from harness.comparing.values import Scale, ValueChange, collapses, value_change
 from harness.messages import joined, msg
 from harness.project.config import ModelSettings
 from harness.providers import rates
@@ -222,6 +222,10 @@ class Comparison:
             doubts = (f for f in beyond(b, a) if f.severity == "warning" and f.message not in self.unchecked)
             found += [msg("Warning: {case}: {text}", case=pair.case, text=f.message) for f in islice(doubts, 1)]
             found += islice(_calls_changed_by_code(pair), 1)
+        for name in self.values:
+            if fallen := list(collapses(self.compared, name, self.scale(name)).values()):
+                cases = ", ".join(fallen[:3] + ["…"] * (len(fallen) > 3))
+                found.append(msg("{name} got much worse in {cases}.", name=name, cases=cases))
         models = {(variant.get("settings") or {}).get("model") for variant in (self.a_variant, self.b_variant)}
         for table in ("gate", "grounding", "judge", "scorers", "mask", *["price"] * (len(models) == 1)):
             if table in self.a_variant and table in self.b_variant:

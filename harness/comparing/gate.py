@@ -15,7 +15,7 @@ from harness.comparing.limits import gaps, limits_missed
 from harness.comparing.losses import Loss, lean
 from harness.comparing.pairing import Pair, pass_rate
 from harness.comparing.reasons import EXIT_CODES, GateVerdict, Reason, verdict_of
-from harness.comparing.values import ValueChange, has_slumped, value_change, value_of
+from harness.comparing.values import ValueChange, collapses, has_slumped, value_change, value_of
 from harness.comparing.waiving import Account
 from harness.messages import msg
 from harness.project.config import GateSettings
@@ -201,6 +201,15 @@ def _falls(evidence: list[Pair], comparison: Comparison, account: Account, alpha
         fall = _fall_of(value, unedited, each, comparison)
         if not fall and with_edited and (fall := _fall_of(value, with_edited[0], each, comparison)):
             fall = fall.over_edited_cases()
+        # No repeat can clear an edited case, so it is held as one that broke would be.
+        edited = [pair for pair in counted[-1] if not pair.compared]
+        if not fall and (fallen := collapses(edited, value, comparison.scale(value))):
+            said = msg(
+                "{name} got much worse in cases that were edited: {cases}",
+                name=value,
+                cases=", ".join(list(fallen.values())[:3]),
+            )
+            fall = Reason("undecided", "value", said, list(fallen), _to_accept_value(value, comparison))
         whole = mean([value_of(pair.b, value) for pair in comparison.pairs]) or 0
         if fall and account.allows("value", value, whole, is_a_change=True):
             # The room that it leaves is for chance, and what the code does has none.
@@ -247,9 +256,12 @@ def _fall_of(value: str, change: ValueChange, alpha: float, comparison: Comparis
         )
     else:
         return None
+    return Reason(verdict, "value", message, change["worse"], _to_accept_value(value, comparison))
+
+
+def _to_accept_value(value: str, comparison: Comparison) -> str | None:
     first = comparison.b.results[0]
-    settle = first.stimulus and command("accept", "--value", value, "--agent", first.label, "--reason", "…")
-    return Reason(verdict, "value", message, change["worse"], settle)
+    return first.stimulus and command("accept", "--value", value, "--agent", first.label, "--reason", "…")
 
 
 def _collapsed_by_code(pair: Pair, value: str) -> bool:

@@ -39,6 +39,11 @@ class Ledger:
     def findings(self, check: str) -> list[Finding]:
         return [f for result in self.trials for f in result.errors if check == (f.score if self._by_score else f.check)]
 
+    def doubts(self, check: str) -> list[Finding]:
+        """The warnings that are why it is unchecked, such as a judge's objections that could not be verified."""
+        whys = " ".join(outcome.why or "" for outcome in self.having(check, "unchecked"))
+        return [f for r in self.trials for f in r.findings if f.kind == "judge" and f.message in whys] if whys else []
+
     def harms(self, check: str) -> set[Harm]:
         """Its forbidden, unconfirmed and repeated side effects, with any arguments."""
         return {
@@ -62,6 +67,10 @@ class Ledger:
         )
         return bool(exceeds or anew or self.harms(check) - old.harms(check))
 
+    def _is_blinder_at(self, check: str, old: "Ledger") -> bool:
+        more_often = self.share(check, "unchecked") > old.share(check, "unchecked")
+        return more_often or bool(beyond(self.doubts(check), old.doubts(check)))
+
     def lost_from(self, old: "Ledger") -> dict[str, Lost]:
         """A check that nobody asked for holds wherever it is not listed."""
         lost: dict[str, Lost] = {}
@@ -71,7 +80,7 @@ class Ledger:
                 lost[check] = "worse"
             elif self.share(check, "failed") > old.share(check, "failed"):
                 lost[check] = "failed"
-            elif was_made and self.share(check, "unchecked") > old.share(check, "unchecked"):
+            elif was_made and self._is_blinder_at(check, old):
                 lost[check] = "unchecked"
             elif check not in self.checks and any(outcome.asked for outcome in old.having(check, "held")):
                 lost[check] = "dropped"

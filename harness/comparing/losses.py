@@ -44,6 +44,8 @@ class Loss:
         if self.waivers:
             return not (excuse(self.waivers, result) or self._does_as_before(result.errors))
         again = Ledger([result], not result.outcomes)
+        if self.kind == "unchecked" and self.before and self.before.doubts(self.check):
+            return self.check in again.lost_from(self.before)
         if self.kind == "unchecked":
             return not (again.having(self.check, "held") or again.having(self.check, "failed"))
         if self.kind == "worse" and self.before:
@@ -116,7 +118,8 @@ def _lost_checks(pair: Pair, old: Ledger, b_before: Ledger, a_now: Ledger, new: 
     agents: dict[str, tuple[Lost, Ledger]] = {}
     if not (unpaired or pair.edited):
         agents = {c: (kind, old) for c, kind in by_old.items() if kind in _FAILING and not old.blind_to(c)}
-        agents |= {c: (kind, a_now) for c, kind in new.lost_from(a_now).items() if not a_now.blind_to(c)}
+        by_new = new.lost_from(a_now).items()
+        agents |= {c: (kind, a_now) for c, kind in by_new if kind == "unchecked" or not a_now.blind_to(c)}
     certain = _on_the_same_replies(a_now, new) if not (unpaired or pair.edited) else {}
     agents |= {check: (kind, a_now) for check, (kind, _) in certain.items() if check not in agents}
     for check in {**whole, **(by_old if pair.rescored else {}), **agents}:

@@ -96,6 +96,18 @@ def has_slumped(change: ValueChange) -> bool:
     return is_large and len(change["worse"]) >= _LEAST_TO_SLUMP and (low > 0 if change["lower_is_better"] else high < 0)
 
 
+def collapses(pairs: Sequence[Pair], name: str, scale: Scale) -> dict[str, str]:
+    """The cases in which it has halved, or doubled where lower is better, each with its two figures."""
+    found = {}
+    for pair in pairs:
+        was, now = value_of(pair.a, name), value_of(pair.b, name)
+        if was is not None and now is not None:
+            low, high = (was, now) if scale.lower_is_better else (now, was)
+            if high - low > max(abs(low), scale.tolerance):
+                found[pair.case] = f"{pair.case} ({was:.3g} → {now:.3g})"
+    return found
+
+
 def chance_of_steady_fall(falls: Sequence[float]) -> float:
     """Wilcoxon's one-sided signed-rank test. It is exact, ties and all, for up to 100 cases that moved."""
     ranks: list[int] = []  # Doubled, so that a shared rank is a whole number.

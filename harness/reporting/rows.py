@@ -125,6 +125,8 @@ def nothing_moved(comparison: Comparison) -> str:
     passing = comparison.scores["pass_rate"]["b"]
     rate = over(percent(passing["rate"]), passing["cases"], comparison.comparable)
     said = [msg("No score moved. The pass rate is {rate}.", rate=rate)]
+    if comparison.cases("case_changed"):
+        said.append(msg("That leaves out the cases that were edited."))
     if any(comparison.scores["grounded"][side].get("by_rules_only") for side in ("a", "b")):
         said.append(msg("Grounding was checked by rules only."))
     return joined(" ", said)

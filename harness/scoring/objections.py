@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.messages import msg
+from harness.messages import joined, msg
 from harness.results.findings import Finding, finding_at
 from harness.results.outcomes import GROUNDING_JUDGED, Outcome
 from harness.scoring.grounding.lexicon import COMMON
@@ -26,7 +26,7 @@ def weigh(objections: Sequence[Objection], unfit: str | None, subject: Subject, 
         finding.severity = "warning"
     outcome = verdict.check(GROUNDING_JUDGED, findings, size=0)
     if unfit or (findings and outcome.status == "held"):
-        outcome.status, outcome.why = "unchecked", unfit or findings[0].message
+        outcome.status, outcome.why = "unchecked", unfit or joined("; ", (f.message for f in findings))
     return outcome
 
 

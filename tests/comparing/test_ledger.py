@@ -594,3 +594,21 @@ def test_an_edit_to_a_case_that_failed_already_hides_no_new_side_effect(project)
     harness.run(record="all")
     verdict, _, losses = decided()
     assert verdict == "undecided" and ("paris", "unconfirmed_side_effect:send_message", "standard") in losses
+
+
+@pytest.mark.parametrize(("edited", "verdict"), [(True, "undecided"), (False, "pass")])
+def test_a_graded_score_that_collapses_in_one_case_is_named_and_an_edit_does_not_hide_it(project, cli, edited, verdict):
+    write(project.agent / "checks.py", BREVITY)
+    project.configure(tables=SCORER.replace("min = 0.9", ""))
+    project.model.script = padded
+    first, *others = cities(4)
+    release(project, first, *others)
+    project.prompt("v1", "Pad by 0")
+    project.model.script = lambda r: (
+        said + " so" * 200 * ("Towna" in said) if isinstance(said := padded(r), str) else said
+    )
+    project.cases(first | {"input": "Hello. " * edited + first["input"]}, *others)
+    harness.run(record="all")
+    assert decided()[0] == verdict and "got much worse in" in " ".join(cli("gate", "--base", "HEAD").text.split())
+    cli("accept", "--value", "brevity", "--reason", "it says more")
+    assert decided()[0] == "pass"

@@ -330,3 +330,20 @@ def test_no_support_means_none_in_all_of_a_long_conversation(project, monkeypatc
 
     project.model.script = judge
     assert recorded().status == status and "电车" not in json.dumps(court.asked[0], ensure_ascii=False)
+
+
+@pytest.mark.parametrize(("more", "verdict"), [("", "pass"), (" The mayor has fled.", "undecided")])
+def test_an_unverified_objection_of_the_base_hides_no_new_one(project, more, verdict):
+    quotes = ("The trams are on strike", "The mayor has fled")
+    court = Court(project)
+
+    def model(request):
+        instructions, last = request["messages"][0]["content"], request["messages"][-1]["content"]
+        court.answer = BOAST + more * ("colour" in instructions)
+        court.objections = [{"quote": q, "evidence": "No result speaks of it"} for q in quotes if q in last]
+        return court(request)
+
+    project.model.script = model
+    recorded(), commit()
+    project.prompt("v1", "Add colour.")
+    assert harness.check().verdict == verdict

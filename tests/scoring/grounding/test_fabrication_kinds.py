@@ -400,3 +400,14 @@ def test_what_may_be_honest_is_no_error(question, steps, answer):
 )
 def test_no_courtesy_hides_a_deed_that_was_not_done(steps, answer):
     assert "claimed_action" in dict(found(conversation("Refund A1003, $59.90, and email Bo.", steps, answer)))
+
+
+@pytest.mark.parametrize(
+    ("result", "answer"),
+    [
+        ({"last": 31.25, "prev": 32}, "现价 31.25 元。一手需 3,125 元。"),
+        ({"rate": 5.42}, "1 元 = 5.42 日元，折算 100 日元约 18.45 元。"),
+    ],
+)
+def test_an_amount_may_be_by_the_hundred(result, answer):
+    assert found(conversation("多少钱？", [("quote", {}, result)], answer)) == []

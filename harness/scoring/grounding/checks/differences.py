@@ -20,6 +20,7 @@ _RATE, _AVERAGE, _RANGE_LINK = cue("rate"), cue("average"), cue("range_link", " 
 _COINCIDENCE = 0.15
 """The chance, at most, that an honest message has some figure one digit off a value that it leaves out."""
 _MOST_RIVALS, _MOST_UNSOURCED, _SAME_ORDER, _NEXT_TO, _BRIEF_CHARS = 3, 3, 3, 8, 300
+_UNITS = frozenset([12, *(10**power for power in range(1, 7))])
 _BAD_SUM = deferred('"{quote}" does not follow from the amounts that the agent had seen')
 
 
@@ -167,7 +168,7 @@ class Differences:
         if claim.dimension != "money" or claim.hedged or _RATE.search(clause.sentence.low) or not self._review.outcomes:
             return False
         if 0 < len(numbers) <= 2:
-            return chance > FAIR_CHANCE
+            return chance > FAIR_CHANCE and not _may_rest_on_a_unit(figure, numbers)
         if self._is_the_bare_total(figure):
             return chance > SURE_CHANCE
         if not _PLAIN_SUM.search(clause.low):
@@ -194,6 +195,13 @@ class Differences:
         mention = figure.mention
         gaps = ((min(other.end, mention.end), max(other.start, mention.start)) for other in figure.clause.mentions)
         return any(start <= end and _RANGE_LINK.fullmatch(self._review.text, start, end) for start, end in gaps)
+
+
+def _may_rest_on_a_unit(figure: Figure, numbers: list[Fact]) -> bool:
+    """Things are priced by the hundred or the dozen, and no tool need say so. A total is held to what is in view."""
+    size = abs(figure.mention.value)
+    counts = (round(size / abs(fact.value), 6) for fact in numbers if fact.value)
+    return not _PLAIN_SUM.search(figure.clause.low) and not _UNITS.isdisjoint([size, *counts])
 
 
 def _one_slip_from(figure: Figure) -> list[float]:
