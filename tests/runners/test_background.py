@@ -10,7 +10,7 @@ from helpers import REPOSITORY, commit, kinds, write
 import harness
 
 PYTHON = """
-import asyncio, http.server, multiprocessing, queue, subprocess, sys, threading, time
+import asyncio, contextlib, http.server, multiprocessing, queue, subprocess, sys, threading, time
 
 def send_message(to): open(__file__ + ".ran", "w")
 TOOLS, OUTBOX, JOBS = [send_message], [], queue.Queue()
@@ -18,6 +18,13 @@ def send(): send_message("ann")
 def thread(work): threading.Thread(target=work, daemon=True).start()
 async def later(seconds):
     await asyncio.sleep(seconds)
+    send()
+async def batch(seconds):
+    with contextlib.suppress(asyncio.TimeoutError): await asyncio.wait_for(asyncio.Queue().get(), seconds)
+    send()
+async def batch_within(seconds):
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds): await asyncio.Queue().get()
     send()
 def poll():
     while not time.sleep(0.05):
@@ -87,6 +94,7 @@ def played(project, *how):
     "how",
     [
         ("entry", "asyncio.get_running_loop().call_later(0.05, send)"),
+        ("entry", "session.task = asyncio.create_task(batch_within(0.2))"),
         ("entry", "JOBS.put(send)", "thread(take)"),
         ("service", "OUTBOX.append(send)", "thread(poll)"),
         ("node", "sleep(20).then(() => sleep(20)).then(send)"),
@@ -105,6 +113,8 @@ def test_a_call_soon_after_the_answer_counts(project, how):
     [
         ("entry", "threading.Timer(24, send).start()", "send (app.py)"),
         ("entry", "session.task = asyncio.create_task(later(24))", "later (app.py)"),
+        ("entry", "session.task = asyncio.create_task(batch(24))", "batch (app.py)"),
+        ("entry", "session.task = asyncio.create_task(batch_within(24))", "batch_within (app.py)"),
         ("service", "thread(lambda: (time.sleep(24), send()))", "<lambda> (app.py)"),
         ("node", "setInterval(send, 50000).unref()", "send (app.mjs)"),
         ("node service", "sleep(30000).then(send)", "reply (app.mjs)"),

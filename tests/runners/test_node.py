@@ -138,3 +138,16 @@ def test_a_helper_that_is_named_after_a_tool_stays_real(project):
     const use = (args) => (formatRefund(), tools.get_weather(args));"""
     node(project, code)
     assert harness.run(record="all").results[0].status == "passed"
+
+
+@pytest.mark.parametrize(
+    "tool", ["shop.pay.bind(shop)", "(a) => shop.pay(a)", "async ({ id }) => await shop.pay({ id })"]
+)
+@pytest.mark.parametrize(("called", "status"), [("shop", "error"), ("toy", "passed")])
+def test_a_method_that_is_a_tool_is_stopped_on_its_own_object_whatever_its_name(project, tool, called, status):
+    code = f"""class Shop {{ async pay() {{ return 1 }} }}
+    const [shop, toy] = [new Shop(), new Shop()];
+    const tools = swap({{ async get_weather() {{}}, refund_order: {tool} }});
+    const use = (args) => {called}.pay().then(() => tools.get_weather(args));"""
+    node(project, code)
+    assert harness.run(record="all").results[0].status == status

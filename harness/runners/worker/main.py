@@ -24,7 +24,7 @@ from typing import IO, Any
 from harness.errors import HarnessError
 from harness.messages import msg, to_data
 from harness.project.code import load_function
-from harness.runners.worker import background, clock, effects, forking, frameworks, link, sockets, strays
+from harness.runners.worker import background, clock, effects, forking, frameworks, link, naps, sockets, strays
 from harness.runners.worker.interception import intercepting
 from harness.runners.worker.job import READY, ForkOrder, Job
 from harness.runners.worker.session import Session
@@ -75,6 +75,7 @@ def _prepare(job: Job) -> None:
     for name, value in job["outer_variables"].items():
         os.putenv(name, value)
     strays.watch()
+    naps.note_time_limits()
     effects.guard_start(job["acting"])
     link.tell_of_variables()
     if job["replaying"]:

@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from harness.runners.worker import clock, link
 
@@ -21,7 +22,8 @@ _WAITS = {
     asyncio.Queue.get.__code__: "",
     asyncio.Event.wait.__code__: "",
 }
-_ON_THE_WAY = {threading.__file__, queue.__file__, clock.__file__}
+_ON_THE_WAY = {threading.__file__, queue.__file__, clock.__file__, asyncio.tasks.__file__}
+_limits: WeakKeyDictionary[object, list[tuple[Any, float]]] = WeakKeyDictionary()
 
 
 class Look(NamedTuple):
@@ -42,9 +44,41 @@ def looks(loop: asyncio.AbstractEventLoop | None) -> dict[object, Look]:
         if _has_jobs_in_a_pool(thread):
             found[thread] = Look([(type(thread).run.__code__, -1)])
     for task in asyncio.all_tasks(loop) if loop else ():
-        look, awaited = _look(list(_awaiting(task.get_coro()))[::-1], task), getattr(task, "_fut_waiter", None)
-        found[task] = look if awaited and not awaited.done() else Look(look.place)
+        found[task] = _look_at_task(task)
     return {who: look for who, look in found.items() if look.place}
+
+
+def note_time_limits() -> None:
+    """`asyncio.timeout()` keeps only when it ends, and not how long it was asked to last."""
+    if not hasattr(asyncio, "Timeout"):
+        return
+    reschedule = asyncio.Timeout.reschedule
+
+    def noting(limit: Any, when: float | None) -> None:
+        reschedule(limit, when)
+        noted = [] if when is None else [(limit, when - asyncio.get_running_loop().time())]
+        _limits[limit._task] = [one for one in _limits_on(limit._task) if one[0] is not limit] + noted
+
+    asyncio.Timeout.reschedule = noting  # type: ignore[method-assign, assignment]
+
+
+def _limits_on(task: object) -> list[tuple[Any, float]]:
+    return [(limit, seconds) for limit, seconds in _limits.get(task, ()) if limit._state.name == "ENTERED"]
+
+
+def _look_at_task(task: Any) -> Look:
+    """A wait that has a time limit is a sleep, since the task goes on when that is up."""
+    frames, tasks = list(_awaiting(task.get_coro())), [task]
+    limits = [seconds for _, seconds in _limits_on(task)]
+    held = frames[-1].f_locals if frames and frames[-1].f_code is asyncio.wait_for.__code__ else {}
+    if isinstance(inner := held.get("fut"), asyncio.Task):  # Before Python 3.12, it waits in a task of its own.
+        frames += _awaiting(inner.get_coro())
+        tasks.append(inner)
+        limits += [held["timeout"]]
+    look = _look(frames[::-1], task)
+    if not look.nap or not all((awaited := one._fut_waiter) and not awaited.done() for one in tasks):
+        return Look(look.place)
+    return look._replace(seconds=min((one for one in (look.seconds, *limits) if one is not None), default=None))
 
 
 def _has_jobs_in_a_pool(thread: Any) -> bool:

@@ -14,13 +14,14 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from harness.runners.worker import audit, clock, effects, link, stand_ins
+from harness.runners.worker import audit, clock, effects, link, naps, stand_ins
 from harness.runners.worker.job import READY, SERVING
 
 
 def prepare(order: dict[str, Any]) -> None:
     link.address = order["address"]
     clock.set_to(**order["clock"])
+    naps.note_time_limits()
     link.tell_of_variables()
     effects.guard_start(order["acting"] if order["swap"] else [])
     stand_ins.begun_at_start.set(True)

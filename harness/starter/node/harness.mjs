@@ -19,6 +19,7 @@ const inTurn = new AsyncLocalStorage();
 const [timers, jobs, workers] = [new Map(), new Map(), new Set()];
 let knowsTurns = false;
 const WRAPPERS_FOLLOWED = 3;
+const ONLY_PASSES_ON = /^\(?([^()]+)\)?=>([\w$.]+)\.([\w$]+)\(\1\)$/;
 let debuggerSession;
 let exposedValues = 0;
 
@@ -87,28 +88,50 @@ function stopIfCalled(name, held) {
   }
   for (const real of found.filter((one) => fits(one) || (one === held && !isShared))) {
     const isSure = real === held || (passesOn && letters(real.name) === letters(name));
-    const stop = () => realTime.getStore() || sendNow("/swapped/stray", { name, function: real.name, behind: !isSure });
-    const condition = `${exposed(() => { try { stop(); } catch { process.exit(); } })}()`;
-    inspect("Debugger.setBreakpointOnFunctionCall", { objectId: idOf(real), condition });
+    stopAt(real, { name, behind: !isSure });
   }
+  const { method, owner } = methodOf(held);
+  if (method && !(found.includes(method) && fits(method))) stopAt(method, { name, behind: true }, owner);
+}
+
+/** Other objects of its class may be real tools, so a method is stopped only on its `owner`. */
+function stopAt(real, about, owner) {
+  const stop = (on) => realTime.getStore() || (owner && on !== owner) || sendNow("/swapped/stray", { ...about, function: real.name });
+  const condition = `${exposed((on) => { try { stop(on); } catch { process.exit(); } })}(${owner ? "this" : ""})`;
+  inspect("Debugger.setBreakpointOnFunctionCall", { objectId: idOf(real), condition });
+}
+
+/** The method that it stands for, whatever its name: in `shop.refund.bind(shop)`, or `(a) => shop.refund(a)`. */
+function methodOf(held) {
+  const { target, self, bound } = insides(held);
+  if (target) return valueOf(bound).length ? {} : { method: valueOf(target), owner: self && valueOf(self) };
+  const [, , holder, key] = String(held).replace(/^async\b|\bawait\b|\s/g, "").match(ONLY_PASSES_ON) ?? [];
+  const owner = holder && readerOf(held)(holder.split("."));
+  return typeof owner?.[key] === "function" ? { method: owner[key], owner } : {};
 }
 
 /** What a function is bound to, or else those that it calls by a name that it closes over. */
 function behind(wrapper) {
-  const { target, scopes } = insides(wrapper);
+  const { target } = insides(wrapper);
   if (target) return [valueOf(target)];
-  const variables = scopes.filter(({ value }) => value.description !== "Global").flatMap(({ value }) => partsOf(value.objectId));
-  const called = [...String(wrapper).matchAll(/([\w$.]+?)(?:\.apply|\.call)?\)?\s*\(/g)].map(([, path]) => {
-    const [first, ...rest] = path.split(".");
+  const paths = [...String(wrapper).matchAll(/([\w$.]+?)(?:\.apply|\.call)?\)?\s*\(/g)].map(([, path]) => path.split("."));
+  return paths.map(readerOf(wrapper)).filter((one) => typeof one === "function" && !swapped.has(one));
+}
+
+/** Gives the value of a dotted name, as the function's own code would see it. */
+function readerOf(held) {
+  const scopes = insides(held).scopes.filter(({ value }) => value.description !== "Global");
+  const variables = scopes.flatMap(({ value }) => partsOf(value.objectId));
+  return ([first, ...rest]) => {
     const variable = variables.find(({ name }) => name === first);
     return rest.reduce((holder, key) => holder?.[key], variable && valueOf(variable));
-  });
-  return called.filter((one) => typeof one === "function" && !swapped.has(one));
+  };
 }
 
 function insides(held) {
   const parts = Object.fromEntries(partsOf(idOf(held)).map((part) => [part.name, part]));
-  return { target: parts["[[TargetFunction]]"], scopes: parts["[[Scopes]]"] ? partsOf(parts["[[Scopes]]"].value.objectId) : [] };
+  const scopes = parts["[[Scopes]]"] ? partsOf(parts["[[Scopes]]"].value.objectId) : [];
+  return { target: parts["[[TargetFunction]]"], self: parts["[[BoundThis]]"], bound: parts["[[BoundArgs]]"], scopes };
 }
 
 function partsOf(objectId) {
