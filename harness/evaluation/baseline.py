@@ -64,6 +64,8 @@ class Base:
             )
         if (label := today.label if today else name) not in self._baselines:
             try:
+                if today and not self.project.agent(name).case_files():
+                    raise HarnessError(msg("it had no cases"))
                 self._baselines[label] = Baseline(self, self.project.agent(name), today, agent)
             except HarnessError as error:
                 self._baselines[label] = msg(

@@ -612,3 +612,11 @@ def test_a_graded_score_that_collapses_in_one_case_is_named_and_an_edit_does_not
     assert decided()[0] == verdict and "got much worse in" in " ".join(cli("gate", "--base", "HEAD").text.split())
     cli("accept", "--value", "brevity", "--reason", "it says more")
     assert decided()[0] == "pass"
+
+
+@pytest.mark.parametrize(("wanted", "verdict"), [("14", "pass"), ("umbrella", "regressed")])
+def test_an_agents_first_cases_are_judged_by_themselves(project, wanted, verdict):
+    (project.root / "cases/bot/cases.json").unlink()
+    commit()
+    project.cases(weather_case("Paris", expect={"answer": {"contains": wanted}}))
+    assert harness.check().verdict == verdict
