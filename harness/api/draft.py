@@ -64,10 +64,11 @@ def draft(project: Project, label: str, source: Path, out: Path | None, options:
 
     for name, one in new.items():
         try:
-            resolved(data := {"id": name, "tags": ["draft"], **one.as_case()})
+            resolved(data := {"id": name, "tags": ["draft"], **one.as_case(variant.side_effects)})
             cases[name] = data
         except HarnessError as error:
-            found.left[name] = [msg("the whole case: {why}", why=error if one.turns else msg("it has no input"))]
+            why = error if one.turns else msg("it has no input")
+            found.left[name] = [*([] if one.turns else one.left), msg("the whole case: {why}", why=why)]
     if not cases:
         return found
     found.run = recorded = run(options)
@@ -80,8 +81,8 @@ def draft(project: Project, label: str, source: Path, out: Path | None, options:
             made = draft_case(result, data.get("expect", {}), tools, result.case, with_mocks=False, with_state=stateful)
             data |= {key: made[key] for key in ("expect", "input")[: 1 + isinstance(data["input"], str)]}
         if passes_by_doing_nothing(variant, resolved(data)):
-            why = result.reason if result.incomplete else msg('an agent that only says "Bye." would pass it')
-            found.left[result.case] = [*found.left[result.case], msg("the whole case: {why}", why=why)]
+            said = result.reason if result.incomplete else msg('an agent that only says "Bye." would pass it')
+            found.left[result.case] = [*found.left[result.case], msg("the whole case: {why}", why=said)]
             del cases[result.case]
     if cases:
         write_json(

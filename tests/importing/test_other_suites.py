@@ -276,6 +276,12 @@ def passes(case, answer):
         ("7天", "期限是 7 天。", "期限是17天。"),
         ("$20", "It is $20.", "It is $20.99."),
         ("500 USD", "It is 500 USD.", "It is 1,500 USD."),
+        ("Yes.", "Yes, you can return it if it is still in its box.", "No, yes men cannot."),
+        ("No", "I am afraid the answer is no.", "Yes, no problem."),
+        ("可以。", "可以的，您在订单页面申请即可。", "不可以。"),
+        ("eligible", "You are eligible.", "You are not eligible."),
+        ("A", "The answer is A.", "That is a hard one. It is C."),
+        ("The order ships on 2026-03-05.", "The order ships on March 5, 2026.", "The order ships on April 5, 2026."),
         ("15%", "It is 15 %.", "It is 2.15%."),
         *((day, "On March 15, 2026.", "On March 16, 2026.") for day in ("3/15/2026", "15.03.2026", "15-Mar-2026")),
     ],
@@ -300,3 +306,16 @@ def test_a_text_that_is_ruled_out_keeps_its_letter_case(kind, lower_case_passes)
 def test_an_unquoted_comma_loses_no_cell():
     with pytest.raises(harness.HarnessError, match="row 2, column C: this cell has no heading"):
         inputs_in(write("t.csv", "question,answer\nHow?,DHL, and insured"), judged=False)
+
+
+def test_a_variable_that_names_a_file_is_its_text():
+    write("ticket.txt", "My kettle broke.\n")
+    tests = [{"vars": {"q": f"file://{name}"}} for name in ("ticket.txt", "gone.txt")]
+    found, missing = inputs_in(write("t.json", tests), judged=False)
+    assert (found.as_case(), missing.turns, missing.left) == ({"input": "My kettle broke."}, [], ["file://gone.txt"])
+
+
+def test_an_imported_test_agrees_to_the_side_effect_that_it_expects(project, cli):
+    project.configure('side_effects = ["get_weather"]\nmocks = { get_weather = { returns = { temp = 14 } } }')
+    cli("draft", "bot", write("g.json", [{"name": "a", "input": "In Rome", "expected_tools": ["get_weather"]}]))
+    assert harness.run(cases=["a"]).results[0].status == "passed"

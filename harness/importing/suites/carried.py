@@ -1,16 +1,18 @@
 """A case that is being carried over from another tool."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 from harness.messages import msg
 from harness.results.records import Settings
-from harness.scoring.grounding.reading.mentions import narrow, scan
+from harness.scoring.grounding.reading.mentions import list_marks, narrow, scan
 from harness.text import jsontext
+from harness.text.folding import is_cjk
 
 _INPUT_NAMES = ("input", "user_input", "question", "query", "message", "user_message", "prompt", "request", "text")
-_SHORT_CHARS = 24
+_SHORT_BYTES = 24
 _DAY_OR_MONTH_FIRST = r"0?([1-9]|1[0-2])[-/.]0?([1-9]|1[0-2])[-/.]\d{4}"
 
 
@@ -47,26 +49,48 @@ class Asked:
     def reference(self, answer: Any) -> None:
         """A good answer, which the agent's need not match word for word."""
         text = jsontext.as_text(answer).strip()
-        if re.fullmatch(r"-?(?:\d+|\d{1,3}(?:,\d{3})+)(?:\.\d+)?", text) and not re.match(r"-?0[\d,]", text):
-            self.once("answer.number", jsontext.loads(text.replace(",", "")))
-        elif (either := re.fullmatch(_DAY_OR_MONTH_FIRST, text)) and either[1] != either[2]:
-            self.left.append(msg("{date}, which may be either of two days. Write it year first", date=text))
-            return
-        elif date := _as_a_date(text):
+        bare = text.rstrip(".!。！")
+        if re.fullmatch(r"-?(?:\d+|\d{1,3}(?:,\d{3})+)(?:\.\d+)?", bare) and not re.match(r"-?0[\d,]", bare):
+            self.once("answer.number", jsontext.loads(bare.replace(",", "")))
+        elif (either := re.fullmatch(_DAY_OR_MONTH_FIRST, bare)) and either[1] != either[2]:
+            self.left.append(msg("{date}, which may be either of two days. Write it year first", date=bare))
+        elif date := _as_a_date(bare):
             self.once("answer.date", date)
         elif not isinstance(answer, str):
             self.once("answer.equals", text)
-        elif len(answer.encode()) <= _SHORT_CHARS and not re.search(r"[.!?。！？]$", answer):
-            self.more("answer.contains", text)
-            if word := re.search(r"[A-Za-z]+$", text):  # For `contains` a word may go on, and "No" is in "now".
-                self.more("answer.regex", rf"(?i)(?<![a-z]){word[0]}(?![a-z])")
-        elif not self.judged:
-            self.more("answer.similar", answer)
-            self.more("answer.contains", *dict.fromkeys(re.findall(r"\d+(?:[.,:]\d+)*", answer)))
-        if self.judged and isinstance(answer, str):  # Words alone would pass "not eligible" for "eligible".
+        elif self.judged:
             self.more("rubric", f"The answer agrees with this one, in any words: {answer}")
-        elif isinstance(answer, str) and self.expect["answer"].keys().isdisjoint(("number", "date")):
+        else:
+            is_short = len(bare.encode()) <= (_SHORT_BYTES if bare == text else _SHORT_BYTES / 2)
+            if is_short and bare:
+                self._few_words(bare)
+            else:
+                self._sentences(text)
             self.left.append(msg("the meaning of the expected answer: with no [judge], only its words are compared"))
+
+    def _few_words(self, text: str) -> None:
+        """`contains` alone would find "No" in "now", and 可以 in 不可以."""
+        self.more("answer.contains", text)
+        if text.lower() in ("yes", "no"):
+            self.more("answer.regex", rf"(?is)\A(?:(?!\b(?:yes|no)\b).)*\b{text}\b")
+        elif re.fullmatch(r"[A-Z]", text):
+            self.more("answer.regex", rf"(?<![A-Za-z]){text}(?![A-Za-z])")
+        elif word := re.search(r"[A-Za-z]+$", text):
+            denied = "(?<!not )" if word[0] == text else ""
+            self.more("answer.regex", rf"(?i){denied}(?<![a-z]){word[0]}(?![a-z])")
+        elif all(map(is_cjk, text)):
+            self.more("answer.regex", f"(?<![不没未无]){text}")
+
+    def _sentences(self, text: str) -> None:
+        """Its first date and its figures are asked for too, since likeness hardly notices another."""
+        self.more("answer.similar", text)
+        plain = narrow(text)
+        dates = [one for one in scan(plain) if one.kind == "date"]
+        for date in [*filter(None, (_as_a_date(plain[one.start : one.end]) for one in dates))][:1]:
+            self.once("answer.date", date)
+        skipped = list_marks(plain).union(*(range(one.start, one.end) for one in dates if all(one.value)))
+        figures = (found[0] for found in re.finditer(r"\d+(?:[.,:]\d+)*", plain) if found.start() not in skipped)
+        self.more("answer.contains", *dict.fromkeys(figures))
 
 
 @dataclass
@@ -93,11 +117,17 @@ class Carried(Asked):
             rule = {"when": args, "returns": result} if args else {"returns": result}
             self.rest.setdefault("mocks", {}).setdefault(tool, []).append(rule)
 
-    def as_case(self) -> Settings:
-        turns = [
-            {"say": text, "expect": asked.expect} if asked and asked.expect else text for text, asked in self.turns
-        ]
-        said = turns[0] if len(turns) == 1 else turns
+    def as_case(self, side_effects: Collection[str] = ()) -> Settings:
+        """To expect one of the `side_effects` is to agree to it, since other tools' tests have no word for that."""
+        turns: list[Any] = []
+        for text, asked in self.turns:
+            expect = asked.expect if asked else {}
+            calls = [*expect.get("calls", ()), *(() if turns else self.expect.get("calls", ()))]
+            tools = (str(call.get("tool") if isinstance(call, dict) else call) for call in calls)
+            confirms = sorted({tool for tool in tools if tool in side_effects})
+            more = {key: value for key, value in (("confirms", confirms), ("expect", expect)) if value}
+            turns.append({"say": text, **more} if more else text)
+        said = turns[0] if len(turns) == 1 and isinstance(turns[0], str) else turns
         return {"input": said, **self.rest, **({"expect": self.expect} if self.expect else {})}
 
 

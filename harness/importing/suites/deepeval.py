@@ -16,6 +16,9 @@ OTHER_NAMES = {
     "expected_output": (
         "expected_answer",
         "expected",
+        "expected_result",
+        "expected_response",
+        "预期结果",
         "ground_truth",
         "reference",
         "标准答案",

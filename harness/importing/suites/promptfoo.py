@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -26,7 +27,7 @@ def fits(data: Any) -> bool:
     return any("vars" in test or "assert" in test or any(key.startswith("__expected") for key in test) for test in data)
 
 
-def read(data: Any, judged: bool, load: Callable[[str], Any]) -> Iterator[Carried]:
+def read(data: Any, judged: bool, load: Callable[..., Any]) -> Iterator[Carried]:
     """`load` reads a file that the suite names."""
     config = data if isinstance(data, dict) else {"tests": data}
     usual, prompts = config.get("defaultTest") or {}, listed(config.get("prompts") or [])
@@ -36,8 +37,11 @@ def read(data: Any, judged: bool, load: Callable[[str], Any]) -> Iterator[Carrie
         for shared in scenario["config"]:
             tests += [_over(shared, test) for test in _tests(scenario["tests"], load)]
     for test in (_over(usual, test) for test in tests):
-        for variables in _combinations(test["vars"]):
+        for variables in _combinations(test["vars"], load):
             case = Carried(judged, name=test.get("description") or "")
+            if unread := list(filter(_names_a_file, variables.values())):
+                yield replace(case, left=unread)
+                continue
             case.say(said := _input(variables, prompts))
             bare = (isinstance(prompt, str) and re.fullmatch(_VARIABLE, prompt.strip()) for prompt in prompts)
             if not all(islice(bare, isinstance(said, str), None)):
@@ -84,13 +88,22 @@ def _over(shared: Settings, test: Settings) -> Settings:
     }
 
 
-def _combinations(variables: Settings) -> list[Settings]:
-    """A list of texts stands for a test with each."""
+def _combinations(variables: Settings, load: Callable[..., Any]) -> list[Settings]:
+    """A list of texts stands for a test with each, and a file's name for its text."""
     found: list[Settings] = [{}]
     for name, value in variables.items():
         values = value if isinstance(value, list) and value and isinstance(value[0], str) else [value]
+        values = [
+            text
+            for one in values
+            for text in (_names_a_file(one) and load(one.removeprefix("file://"), as_text=True)) or [one]
+        ]
         found = [{**some, name: one} for some in found for one in values]
     return found
+
+
+def _names_a_file(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith(("file://", "package:"))
 
 
 def _input(variables: Settings, prompts: Any) -> Any:

@@ -16,6 +16,7 @@ from harness.providers.registry import SHAPE_ERRORS
 _TOOLS = (pydantic_evals, promptfoo, adk, deepeval)
 _TABLES = (".csv", ".tsv", ".xlsx")
 _DATA = (".json", ".jsonl", ".yaml", ".yml", *_TABLES)
+_TEXTS = (".txt", ".md", ".html", ".json", ".yaml", ".yml", ".csv")
 
 
 def inputs_in(path: Path, judged: bool) -> list[Carried]:
@@ -31,8 +32,10 @@ def inputs_in(path: Path, judged: bool) -> list[Carried]:
 
 
 def _of_another_tool(data: Any, path: Path, judged: bool) -> list[Carried]:
-    def load(pattern: str) -> list[Any]:
+    def load(pattern: str, *, as_text: bool = False) -> list[Any]:
         files = [Path(pattern)] if Path(pattern).is_absolute() else sorted(path.parent.glob(pattern))
+        if as_text:
+            return [read_text(file).strip() for file in files if file.is_file() and file.suffix.lower() in _TEXTS]
         return [_loaded(file) for file in files if file.suffix.lower() in _DATA]
 
     data = [data] if isinstance(data, dict) and "input" in data else data
