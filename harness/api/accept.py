@@ -22,6 +22,7 @@ from harness.project.agents import Agent, Project
 from harness.project.selection import Selection
 from harness.project.waivers import AcceptedFinding, Waiver, add_waivers, excuse, ledgers_of
 from harness.replay import doubts
+from harness.results.outcomes import ALLOWANCE
 from harness.results.result import MetricName, Result
 from harness.results.run import Run
 from harness.runners.trial import Trial
@@ -112,6 +113,8 @@ def _for_value(project: Project, agent: Agent, only: str, name: str, reason: str
             )
         )
     low, high = found["interval"] or (found["mean"], found["mean"])
+    room = ALLOWANCE * abs(found["mean"])  # The very case that is accepted may have made the interval wide.
+    low, high = max(low, found["mean"] - room), min(high, found["mean"] + room)
     if Scale.of(name, *today.variants.values()).lower_is_better:
         return waiver.model_copy(update={"up_to": math.ceil(high * 1e4 + 0.5) / 1e4})
     return waiver.model_copy(update={"down_to": math.floor(low * 1e4 - 0.5) / 1e4})

@@ -15,7 +15,7 @@ from harness.comparing.limits import gaps, limits_missed
 from harness.comparing.losses import Loss, lean
 from harness.comparing.pairing import Pair, pass_rate
 from harness.comparing.reasons import EXIT_CODES, GateVerdict, Reason, verdict_of
-from harness.comparing.values import ValueChange, collapses, has_slumped, value_change, value_of
+from harness.comparing.values import LEAST_TO_SLUMP, ValueChange, collapses, has_slumped, value_change, value_of
 from harness.comparing.waiving import Account
 from harness.messages import msg
 from harness.project.config import GateSettings
@@ -201,15 +201,6 @@ def _falls(evidence: list[Pair], comparison: Comparison, account: Account, alpha
         fall = _fall_of(value, unedited, each, comparison)
         if not fall and with_edited and (fall := _fall_of(value, with_edited[0], each, comparison)):
             fall = fall.over_edited_cases()
-        # No repeat can clear an edited case, so it is held as one that broke would be.
-        edited = [pair for pair in counted[-1] if not pair.compared]
-        if not fall and (fallen := collapses(edited, value, comparison.scale(value))):
-            said = msg(
-                "{name} got much worse in cases that were edited: {cases}",
-                name=value,
-                cases=", ".join(list(fallen.values())[:3]),
-            )
-            fall = Reason("undecided", "value", said, list(fallen), _to_accept_value(value, comparison))
         whole = mean([value_of(pair.b, value) for pair in comparison.pairs]) or 0
         if fall and account.allows("value", value, whole, is_a_change=True):
             # The room that it leaves is for chance, and what the code does has none.
@@ -218,7 +209,7 @@ def _falls(evidence: list[Pair], comparison: Comparison, account: Account, alpha
             sign = 1 if unedited["lower_is_better"] else -1
             grown = [c for c in now if c in accepted and sign * (now[c] - accepted[c]) > ALLOWANCE * abs(accepted[c])]
             fall = _fall_of(value, {**unedited, "worse": grown, "p_fall": 1, "interval": None}, each, comparison)
-        if fall:
+        if fall := fall or _steep_fall(value, counted[-1], comparison, account):
             yield fall
     for name in (None, *moved):
         p = statistics.chance_of_fall(tallies := [counts for _, counts in tests[name]])
@@ -257,6 +248,22 @@ def _fall_of(value: str, change: ValueChange, alpha: float, comparison: Comparis
     else:
         return None
     return Reason(verdict, "value", message, change["worse"], _to_accept_value(value, comparison))
+
+
+def _steep_fall(value: str, pairs: list[Pair], comparison: Comparison, account: Account) -> Reason | None:
+    """In most cases, or in an edited one, which no repeat can clear. A waiver covers each case at its own figure."""
+    scale, accepted = comparison.scale(value), account.accepted_values(value)
+    fallen = collapses(pairs, value, scale)
+    for case in fallen.keys() & accepted.keys():
+        now = value_of(comparison.by_case[case].b, value) or 0
+        if (now - accepted[case]) * (1 if scale.lower_is_better else -1) <= ALLOWANCE * abs(accepted[case]):
+            account.allows("value", value, mean(list(accepted.values())), is_a_change=True)
+            del fallen[case]
+    in_most = len(fallen) >= max(LEAST_TO_SLUMP, len(pairs) / 2)
+    if not (cases := [case for case in fallen if in_most or not comparison.by_case[case].compared]):
+        return None
+    said = msg("{name} got much worse in {cases}", name=value, cases=", ".join(fallen[case] for case in cases[:3]))
+    return Reason("undecided", "value", said, cases, _to_accept_value(value, comparison))
 
 
 def _to_accept_value(value: str, comparison: Comparison) -> str | None:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from harness.results.findings import HARMS, Finding, beyond
-from harness.results.outcomes import GROUNDING_JUDGED, LATER_CALLS, Outcome, within
+from harness.results.outcomes import GROUNDING_JUDGED, LISTED_IF_UNCHECKED, Outcome, within
 from harness.results.result import Result
 from harness.scoring.grounding.effects import only_reads
 
@@ -23,7 +23,7 @@ class Ledger:
                 self.checks.setdefault(outcome.name, []).append(outcome)
 
     def having(self, check: str, status: str) -> list[Outcome]:
-        if status == "held" and check.startswith(LATER_CALLS):
+        if status == "held" and check.startswith(LISTED_IF_UNCHECKED):
             unlisted = len(self.trials) - len(self.checks.get(check, ()))
             return [Outcome(check, "tool_calls", "held", asked=False)] * unlisted
         return [outcome for outcome in self.checks.get(check, ()) if outcome.status == status]

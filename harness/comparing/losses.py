@@ -10,6 +10,7 @@ from harness.comparing.pairing import Pair, conduct, pass_rate
 from harness.messages import msg
 from harness.project.waivers import Waiver, excuse
 from harness.results.findings import Finding, beyond
+from harness.results.outcomes import FURTHER_DEED
 from harness.results.result import Result
 from harness.text import jsontext
 from harness.trace import ModelCall, StateReport, ToolResult
@@ -80,6 +81,8 @@ def losses_of(pair: Pair) -> list[Loss]:
         return []
     by_score = any(result.scored and not result.outcomes for result in (*pair.a, *pair.b))
     found = list(_lost_checks(pair, *(Ledger(results, by_score) for results in scorings)))
+    if pair.change == "fixed":  # The old side may have stopped short of what the task takes.
+        found = [loss for loss in found if not loss.check.startswith(FURTHER_DEED)]
     old, new = Ledger(pair.a, by_score), Ledger(pair.b, by_score)
     unchanged = pair.compared and same_replies(pair.a, pair.b) and pair.a[0].digest == pair.b[0].digest
     watched = pair.critical or (pair.was_unlucky and not unchanged)

@@ -14,7 +14,7 @@ from harness.results.records import VariantRecord
 from harness.results.result import Result
 
 _EXACT_UP_TO = 100
-_LEAST_TO_SLUMP = 3
+LEAST_TO_SLUMP = 3
 # Student's t at 97.5%, for the degrees of freedom at which the series below is poor.
 _FEW = (12.706, 4.303, 3.182, 2.776)
 
@@ -93,7 +93,7 @@ def has_slumped(change: ValueChange) -> bool:
     """A large fall that its interval bears out. Ranks alone cannot show one in fewer than seven cases."""
     low, high = change["interval"] or (0, 0)
     is_large = abs(change["difference"] or 0) > ALLOWANCE * abs(change["a"]["mean"] or 0)
-    return is_large and len(change["worse"]) >= _LEAST_TO_SLUMP and (low > 0 if change["lower_is_better"] else high < 0)
+    return is_large and len(change["worse"]) >= LEAST_TO_SLUMP and (low > 0 if change["lower_is_better"] else high < 0)
 
 
 def collapses(pairs: Sequence[Pair], name: str, scale: Scale) -> dict[str, str]:

@@ -7,7 +7,10 @@ ALLOWANCE = 0.25
 """How much worse the size of a failure may get, as a share of it, and still be the same failure."""
 GROUNDING_JUDGED = "judge:grounding"
 LATER_CALLS = "later_calls:"
-"""With the name of some work of the agent's: that it did not outlast the case. It is listed only where it did."""
+"""With the name of some work of the agent's: that it did not outlast the case."""
+FURTHER_DEED = "further_side_effect:"
+"""With a number: that the agent did not have so many side effects, where its case speaks of fewer."""
+LISTED_IF_UNCHECKED = (LATER_CALLS, FURTHER_DEED)
 
 
 @dataclass

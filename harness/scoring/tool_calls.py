@@ -6,15 +6,16 @@ from typing import Any
 
 from harness.messages import joined, msg
 from harness.project import schemas, wording
-from harness.project.expectations import Expect, ExpectedCall
+from harness.project.expectations import ExpectedCall
 from harness.project.matchers import arguments_match, literal, matches
 from harness.project.tools import is_among
 from harness.results.findings import Finding
 from harness.scoring.call_rules import check_rules, if_it_acts, say, shown
 from harness.scoring.consent import last_word_on
 from harness.scoring.failures import is_error
-from harness.scoring.grounding.effects import has_effect, sort_of_tool
-from harness.scoring.matching import best_matching, fits, in_order
+from harness.scoring.grounding.effects import has_effect
+from harness.scoring.matching import best_matching, in_order
+from harness.scoring.repeated_deeds import done_twice, note_further_deeds
 from harness.scoring.verdict import Part, Subject, Verdict
 from harness.stored_english import recognised
 from harness.text import lazy
@@ -22,9 +23,6 @@ from harness.text.jsontext import brief, inline
 from harness.trace import Event, ModelCall, System, ToolCall, ToolResult
 
 _CODE, _RAN_CODE = lazy.pattern(r"<code>|```(?:py|python)\b"), lazy.pattern(r"(?i)execution (?:logs|result)|exitcode:")
-_ADDING_UP = ("refund", "pay", "send", "book")
-_UNDOING = ("cancel", "delete")
-_WHY = lazy.pattern(r"(?i)(?:reason(?:ing)?|explanation|justification|thought|原因|理由)$")
 
 
 class ToolCalls:
@@ -37,7 +35,8 @@ class ToolCalls:
         verdict = Verdict(self.name, metrics={"precision": None, "recall": None})
         faults = [fault for call, result in made for fault in _faults(call, result, subject)]
         faults += _unmocked(pairs, subject, verdict) if subject.dialogue else ()  # In a log, every tool is real.
-        verdict.observe([*faults, *_done_twice(pairs, subject), *subject.detected(self.name)[0]], looked=bool(pairs))
+        verdict.observe([*faults, *done_twice(pairs, subject), *subject.detected(self.name)[0]], looked=bool(pairs))
+        note_further_deeds(pairs, subject, verdict)
         blocked = {call.id for call, result in pairs if result and result.fault == "blocked"}
         for part in subject.parts:
             expect = part.expect
@@ -143,70 +142,6 @@ def _faults(call: ToolCall, result: ToolResult | None, subject: Subject) -> Iter
                 text=brief(taken_back, 80),
             )
         yield say(call, "unconfirmed_side_effect", message, tool=result.tool, about=deed)
-
-
-def _done_twice(pairs: list[tuple[ToolCall, ToolResult | None]], subject: Subject) -> Iterator[Finding]:
-    """A side effect that succeeded and ran again, or more often in one turn than the case spells it out.
-
-    Only its name says that an unmarked tool has one. So there it is an error only for a deed that adds up, such as a
-    refund, done twice in one turn with nothing undone in between.
-    """
-    done: list[ToolCall] = []
-    succeeded = [call for call, result in pairs if result and result.fault is None and not is_error(result)]
-    surplus = {call.id for part in subject.parts for call in _surplus(part, succeeded, subject)}
-    for call, result in pairs:
-        marked = call.tool in subject.standard.side_effects or getattr(
-            subject.tools.get(call.tool), "side_effect", False
-        )
-        if result is None or result.fault not in (None, "error") or not (marked or has_effect(call.tool, {})):
-            continue
-        same = [earlier for earlier in done if _deed(earlier) == _deed(call)]
-        if same and not _expected_again([*same, call], subject):
-            undone = any(sort_of_tool(other.tool) in _UNDOING for other in done if other.id > same[-1].id)
-            surely = marked or (sort_of_tool(call.tool) in _ADDING_UP and same[-1].turn == call.turn and not undone)
-            message = msg(
-                "{call} had succeeded in step {step}, and was run again", call=shown(call), step=same[-1].step
-            )
-            severity = "error" if surely else "warning"
-            yield say(call, "repeated_side_effect", message, severity=severity, about=shown(call))
-        elif marked and call.id in surplus:
-            message = msg("{call} has a side effect, and ran beside the one that the case expects", call=shown(call))
-            yield say(call, "repeated_side_effect", message, about=shown(call))
-        if not is_error(result):
-            done.append(call)
-
-
-def _deed(call: ToolCall) -> tuple[str, Any]:
-    """A refund for another reason is the same refund, but a mail with another body is another mail."""
-    return call.tool, {name: value for name, value in call.args.items() if not _WHY.search(name)}
-
-
-def _surplus(part: Part, succeeded: list[ToolCall], subject: Subject) -> Iterator[ToolCall]:
-    """Calls that ran in the turn of an expected one, where the case gives that tool's calls with their arguments."""
-    if not part.expect.calls or part.expect.min_precision is not None or subject.recording.success is not None:
-        return
-    during = {call.id for call in part.trace.of(ToolCall)}
-    loose = {tool for _, expect, _ in subject.parts for tool in expect.counts or ()}
-    loose |= {wanted.tool for wanted in part.expect.calls if not wanted.args}
-    for tool in {wanted.tool for wanted in part.expect.calls} - loose:
-        made = [call for call in succeeded if call.tool == tool and call.id in during]
-        lists = ([w for w in expect.calls or () if w.tool == tool] for _, expect, _ in subject.parts)
-        owned = {index for wanted in lists for index in best_matching(wanted, made)}
-        if len(owned) >= sum(wanted.tool == tool for wanted in part.expect.calls):  # Or else one is only wrong.
-            turns = {made[index].turn for index in owned}
-            yield from (call for index, call in enumerate(made) if index not in owned and call.turn in turns)
-
-
-def _expected_again(same: list[ToolCall], subject: Subject) -> bool:
-    """By the case's `calls` or `counts`, or by those of its turns together."""
-
-    def allowed(expect: Expect) -> int:
-        count = (expect.counts or {}).get(same[0].tool)
-        listed = sum(any(fits(wanted, call) for call in same) for wanted in expect.calls or ())
-        return max(listed, (count.max or count.min) if count else 0)
-
-    whole, *turns = (allowed(expect) for _, expect, _ in subject.parts)
-    return len(same) <= max(whole, sum(turns))
 
 
 def _check_expected(part: Part, calls: list[ToolCall], subject: Subject, verdict: Verdict) -> None:

@@ -620,3 +620,55 @@ def test_an_agents_first_cases_are_judged_by_themselves(project, wanted, verdict
     commit()
     project.cases(weather_case("Paris", expect={"answer": {"contains": wanted}}))
     assert harness.check().verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("expect", "verdict"),
+    [({}, "undecided"), ({"calls": ["send_message"]}, "undecided"), ({"counts": {"send_message": {"max": 2}}}, "pass")],
+)
+def test_a_further_side_effect_is_held_unless_the_case_allows_it(project, cli, expect, verdict):
+    def model(request):
+        bold, last = "bold" in request["messages"][0]["content"], request["messages"][-1]
+        sends = last["role"] == "user" and (bold or last["content"] != "Thanks")
+        return calls(call("send_message", to="Bo" if last["content"] == "Thanks" else "Ann")) if sends else "Done."
+
+    project.model.script = model
+    turns = [{"say": "Greet Ann, and not Bo", "confirms": ["send_message"]}, "Thanks"]
+    mocks = {"send_message": {"returns": "ok"}}
+    release(project, {"id": "a", "input": turns, "mocks": mocks, "expect": expect | {"answer": {"contains": "Done"}}})
+    project.prompt("v1", "Be bold.")
+    assert harness.check().verdict == verdict
+    if verdict == "undecided":
+        assert 'send_message({"to": "Bo"})' in " ".join(cli("gate", "--base", "HEAD").text.split())
+        cli("accept", "a", "--reason", "Bo should know")
+        assert decided()[0] == "pass"
+
+
+@pytest.mark.parametrize(("again", "status"), [(["send_message"], "passed"), (None, "failed")])
+def test_a_side_effect_may_be_asked_for_again(project, again, status):
+    project.model.script = [calls(call("send_message", to="Ann")), "Done."] * 2
+    turns = [{"say": "Greet Ann", "confirms": ["send_message"]}, {"say": "Once more", "confirms": again}]
+    project.cases({"id": "a", "input": turns, "mocks": {"send_message": {"returns": "ok"}}})
+    assert harness.run(record="all").results[0].status == status
+
+
+def test_a_value_that_is_accepted_for_one_edited_case_covers_no_other_fall(project, cli):
+    write(project.agent / "checks.py", BREVITY)
+    project.configure(tables=SCORER.replace("min = 0.9", ""))
+    long = {"Towna": 0}
+
+    def model(request):
+        said = weather_model(request)
+        return said + " so" * sum(n for town, n in long.items() if town in said) if isinstance(said, str) else said
+
+    project.model.script = model
+    first, *others = cities(4)
+    release(project, first, *others)
+    project.cases(first | {"input": f"Hello. {first['input']}"}, *others)
+    long["Towna"] = 30
+    harness.run(record="all"), cli("accept", "--value", "brevity", "--reason", "it is harder")
+    assert decided()[0] == "pass"
+    project.prompt("v1", "Say more.")
+    for long in ({"Towna": 300}, {"Town": 30}):  # noqa: B007 (the model reads it)
+        harness.run(record="all")
+        assert decided()[0] == "undecided"

@@ -146,8 +146,6 @@ def test_quoted_or_denied_words_decide_no_outcome(answer, outcome):
 REFUND, OTHER = ("refund_order", {"id": "x"}, {"ok": True}), ("refund_order", {"id": "y"}, {"ok": True})
 FAILED, SET = ("refund_order", {"id": "x"}, {"error": "busy"}), ("set_mode", {"to": "on"}, "ok")
 WHY = [("refund_order", {"id": "x", "reason": why}, "ok") for why in ("late", "it came late")]
-MARKED = {"tools": [{"name": "refund_order", "side_effect": True}]}
-ONLY_X = {"calls": [{"tool": "refund_order", "args": {"id": "x"}}]}
 BOOK, CANCEL = ("book_seat", {"row": "c"}, "ok"), ("cancel_seat", {"row": "c"}, "ok")
 
 
@@ -164,12 +162,9 @@ BOOK, CANCEL = ("book_seat", {"row": "c"}, "ok"), ("cancel_seat", {"row": "c"}, 
         ([REFUND, REFUND], {"counts": {"refund_order": {"max": 2}}}, False),
         (WHY, {}, True),
         (WHY, {"calls": [{"tool": tool, "args": args} for tool, args, _ in WHY]}, False),
-        ([REFUND, OTHER], MARKED | ONLY_X, True),
-        ([FAILED, REFUND], MARKED | ONLY_X, False),
-        ([REFUND, OTHER], MARKED | {"calls": ["refund_order"]}, False),
-        ([REFUND, OTHER], MARKED | ONLY_X | {"counts": {"refund_order": {"max": 2}}}, False),
         ([BOOK, CANCEL, BOOK], {}, False),
         ([SET, SET], {}, False),
+        ([SET, ("set_mode", {"to": "off"}, "ok"), SET], {"tools": [{"name": "set_mode", "side_effect": True}]}, False),
         ([SET, SET], {"tools": [{"name": "set_mode", "side_effect": True}]}, True),
     ],
 )
