@@ -36,7 +36,7 @@ _SAID = {
     "case_changed": msg("a case, or its scoring, was edited, and a check that held now fails"),
     "dropped": msg("a check that held is no longer asked for"),
     "loosened": msg("the expectations now ask less, and the old ones are missed or cannot be put to the new answer"),
-    "no_longer_checked": msg("a check that was made can no longer be made"),
+    "no_longer_checked": msg("the change leaves something unchecked"),
     "unpaired": msg("a case fails, and the baseline has no result to compare it with"),
     "beyond_waiver": msg("a waived case fails in a new way"),
     "edited_cassette": msg("a cassette was edited after it was recorded. Record it again, or use `harness accept`"),

@@ -118,6 +118,7 @@ def test_a_call_soon_after_the_answer_counts(project, how):
         ("service", "thread(lambda: (time.sleep(24), send()))", "<lambda> (app.py)"),
         ("node", "setInterval(send, 50000).unref()", "send (app.mjs)"),
         ("node service", "sleep(30000).then(send)", "reply (app.mjs)"),
+        ("node", "const nap = () => new Promise((wake) => setTimeout(wake, 9e4)); nap()", "reply > nap (app.mjs)"),
     ],
 )
 def test_work_that_outlasts_the_case_is_named(project, kind, start, named):
@@ -128,7 +129,12 @@ def test_work_that_outlasts_the_case_is_named(project, kind, start, named):
 
 @pytest.mark.parametrize(
     "how",
-    [("entry", "thread(watched)"), ("entry", "thread(take)"), ("node", "clearTimeout(setTimeout(send, 30000))")],
+    [
+        ("entry", "thread(watched)"),
+        ("entry", "thread(take)"),
+        ("node", "clearTimeout(setTimeout(send, 30000))"),
+        ("node", "Promise.race([1, new Promise((_, no) => setTimeout(() => no(new Error('slow')), 30000))])"),
+    ],
 )
 def test_a_watchdog_that_is_called_off_and_an_idle_worker_are_no_work(project, how):
     result = played(project, *how)

@@ -151,3 +151,40 @@ def test_a_method_that_is_a_tool_is_stopped_on_its_own_object_whatever_its_name(
     const use = (args) => {called}.pay().then(() => tools.get_weather(args));"""
     node(project, code)
     assert harness.run(record="all").results[0].status == status
+
+
+RETRIED = "const retried = (fn) => async (...given) => fn(...given).catch(() => fn(...given));"
+
+
+@pytest.mark.parametrize(
+    ("tool", "use"),
+    [
+        ("retried(shop.look.bind(shop))", "tools.get_weather(args)"),
+        ("retried(retried(() => process.exit(9)))", "tools.get_weather(args)"),
+        ("{ execute: retried(shop.look) }", "tools.get_weather.execute(args)"),
+    ],
+)
+def test_a_wrapper_around_a_tool_runs(project, tool, use):
+    code = f"""{RETRIED} const shop = {{ async look() {{ process.exit(9) }} }};
+    const tools = swap(swap({{ get_weather: {tool}, other: retried(async () => 1) }})), use = (args) => {use};"""
+    node(project, code)
+    rules = [{"raises": "Error: busy", "times": 1}, {"returns": {"temp": 14}}]
+    project.cases(weather_case("Paris", mocks={"get_weather": rules}))
+    assert recorded_and_replayed()[0].answer == "It is 14 degrees in Paris."
+
+
+def test_a_tools_own_body_is_not_taken_for_a_wrapper(project):
+    code = """function checkWeather() {}
+    const make = (check) => async (args) => { check(args); process.exit(9) };
+    const tools = swap({ get_weather: make(checkWeather) }), use = (args) => tools.get_weather(args);"""
+    node(project, code)
+    assert harness.run(record="all").results[0].status == "passed"
+
+
+@pytest.mark.parametrize("wrapper", ["retried", "((task) => async (a) => task({ ...a }))"])
+def test_a_bound_method_behind_a_wrapper_is_stopped(project, wrapper):
+    code = f"""{RETRIED} const shop = new (class {{ async send_mail() {{ return 1 }} }})();
+    const tools = swap({{ async get_weather() {{}}, send_mail: {wrapper}(shop.send_mail.bind(shop)) }});
+    const use = (args) => shop.send_mail().then(() => tools.get_weather(args));"""
+    node(project, code)
+    assert "real send_mail" in harness.run(record="all").results[0].reason

@@ -10,7 +10,7 @@ import { createInterface } from "node:readline";
 
 const address = process.env.HARNESS_TOOLS_URL?.replace(/\/tools$/, "");
 const realTime = new AsyncLocalStorage();
-const swapped = new WeakSet();
+const [swapped, standIns, stops] = [new WeakSet(), new WeakMap(), new WeakMap()];
 // Where LangChain.js, the Vercel AI SDK, Mastra and the OpenAI Agents SDK keep a tool's own work.
 const WORKING_PARTS = ["func", "_call", "execute", "handler", "run", "invoke"];
 // How long work that a turn leaves behind may sleep, and how long it may run without a call.
@@ -19,6 +19,7 @@ const inTurn = new AsyncLocalStorage();
 const [timers, jobs, workers] = [new Map(), new Map(), new Set()];
 let knowsTurns = false;
 const WRAPPERS_FOLLOWED = 3;
+const ONLY_GIVES_UP = /^\(\)=>\{?(?:[\w$]+\((?:new)?\w*Error\([^;]*\)\)|reject\([^;()]*\)|[\w$.]+\.abort\([^;]*\));?\}?$/;
 const ONLY_PASSES_ON = /^\(?([^()]+)\)?=>([\w$.]+)\.([\w$]+)\(\1\)$/;
 let debuggerSession;
 let exposedValues = 0;
@@ -51,6 +52,9 @@ if (address) {
  */
 export function swap(tools) {
   if (!address) return tools;
+  if (!(tools instanceof Map || Array.isArray(tools) || isObject(tools) || Object.keys(tools).length)) {
+    throw new TypeError("cannot swap a class's methods. Pass a table, such as { refund: shop.refund.bind(shop) }.");
+  }
   const safe = JSON.parse(process.env.HARNESS_SAFE_TOOLS).map(globToRegex);
   const names = [];
   for (const [key, tool] of tools instanceof Map ? tools : Object.entries(tools)) {
@@ -59,6 +63,7 @@ export function swap(tools) {
     if (safe.some((pattern) => pattern.test(name))) continue;
     names.push(name);
     if (typeof tool === "function") {
+      if (swapBehind(name, tool, (real, awaited) => standInFor(name, real, (given) => byName(real, given), { awaited }))) continue;
       if (Object.isFrozen(tools)) throw new TypeError(`cannot swap ${name}: its table is frozen. Call swap() before Object.freeze().`);
       const standIn = swapped.has(tool) ? tool : standInFor(name, tool, (given) => byName(tool, given));
       if (standIn !== tool) stopIfCalled(name, tool);
@@ -72,12 +77,46 @@ export function swap(tools) {
 }
 
 /**
+ * Lets a wrapper such as withRetry(fn) run, and says whether it can. The debugger changes `fn` at the wrapper's first call.
+ */
+function swapBehind(name, wrapper, standInOf) {
+  const { variable, real } = (process.features.inspector && wrappedBy(wrapper, name)) || {};
+  if (!real || (standIns.get(real)?.name ?? name) !== name) return false;
+  if (swapped.has(real) || swapBehind(name, real, standInOf)) return true;
+  if (!standIns.has(real)) stopIfCalled(name, real, letters(real.name) !== letters(name));
+  standIns.set(real, { name, standIn: standInOf(real, /\.(then|catch|finally)\(/.test(String(wrapper)) || undefined) });
+  const isDue = (held) => standIns.has(held) && debuggerSession.once("Debugger.paused", ({ params }) => {
+    const [{ callFrameId, scopeChain }] = params.callFrames;
+    const scopeNumber = scopeChain.findIndex(({ object }) => partsOf(object.objectId).some((part) => part.name === variable));
+    const newValue = { objectId: idOf(standIns.get(held).standIn) };
+    inspect("Debugger.setVariableValue", { callFrameId, scopeNumber, variableName: variable, newValue });
+  });
+  inspect("Debugger.setBreakpointOnFunctionCall", { objectId: idOf(wrapper), condition: `${exposed(isDue)}(${variable})` });
+  return true;
+}
+
+/** The function that a wrapper was handed, and passes its arguments to. A tool's own body must never be taken for one. */
+function wrappedBy(wrapper, name) {
+  const source = String(wrapper).replace(/\s/g, "");
+  const [, listed, alone] = source.match(/^(?:async)?(?:[\w$]*\(([^)]*)\)|([\w$]+)=>)/) ?? [];
+  const given = listed ?? alone ?? "";
+  const calls = [`(${given})`, `.call(this,${given})`, `.apply(this,${given.replace("...", "")})`];
+  const [scope] = insides(wrapper).scopes;
+  const found = (given && scope?.value.description.startsWith("Closure") ? partsOf(scope.value.objectId) : [])
+    .map((part) => ({ variable: part.name, real: valueOf(part) }))
+    .filter(({ variable, real }) => typeof real === "function" && real.name !== variable && calls.some((call) => source.includes(variable + call)))
+    .filter(({ variable, real }) => /^(fn|func)$/.test(variable) || letters(real.name) === letters(name));
+  return found.length === 1 ? found[0] : undefined;
+}
+
+const letters = (text) => text.toLowerCase().replace(/^bound |[^\p{L}\d]/gu, "");
+
+/**
  * A function cannot be changed in place, so other code may still hold the real one. A breakpoint stops it as it begins.
  * A wrapper such as withRetry() shares its code with others, so there it is the function of the tool's name behind it.
  */
-function stopIfCalled(name, held) {
+function stopIfCalled(name, held, mayBeShared = false) {
   if (!process.features.inspector) return;
-  const letters = (text) => text.toLowerCase().replace(/^bound |[^\p{L}\d]/gu, "");
   const isShared = insides(held).scopes.some(({ value }) => /^(Closure \(|Block)/.test(value.description));
   // Behind one that only passes the call on, refundOrder will do for refund.
   const passesOn = isShared || (!/(=>|\))\s*\{(?!\s*\[native)/.test(String(held)) && behind(held).length === 1);
@@ -88,17 +127,23 @@ function stopIfCalled(name, held) {
   }
   for (const real of found.filter((one) => fits(one) || (one === held && !isShared))) {
     const isSure = real === held || (passesOn && letters(real.name) === letters(name));
-    stopAt(real, { name, behind: !isSure });
+    stopAt(real, { name, behind: mayBeShared || !isSure });
   }
-  const { method, owner } = methodOf(held);
-  if (method && !(found.includes(method) && fits(method))) stopAt(method, { name, behind: true }, owner);
+  for (const { method, owner } of found.filter((one) => one === held || fits(one)).map(methodOf)) {
+    if (method) stopAt(method, { name, behind: true }, Object.values(owner ?? {}).includes(method) ? undefined : owner);
+  }
 }
 
 /** Other objects of its class may be real tools, so a method is stopped only on its `owner`. */
 function stopAt(real, about, owner) {
-  const stop = (on) => realTime.getStore() || (owner && on !== owner) || sendNow("/swapped/stray", { ...about, function: real.name });
-  const condition = `${exposed((on) => { try { stop(on); } catch { process.exit(); } })}(${owner ? "this" : ""})`;
-  inspect("Debugger.setBreakpointOnFunctionCall", { objectId: idOf(real), condition });
+  const isFirst = !stops.has(real);
+  stops.set(real, [...(stops.get(real) ?? []), { about, owner }]);
+  const stop = (on) => {
+    const due = stops.get(real).find((one) => !one.owner || one.owner === on);
+    if (due && !realTime.getStore()) sendNow("/swapped/stray", { ...due.about, function: real.name });
+  };
+  const condition = `${exposed((on) => { try { stop(on); } catch { process.exit(); } })}(this)`;
+  if (isFirst) inspect("Debugger.setBreakpointOnFunctionCall", { objectId: idOf(real), condition });
 }
 
 /** The method that it stands for, whatever its name: in `shop.refund.bind(shop)`, or `(a) => shop.refund(a)`. */
@@ -169,11 +214,13 @@ function swapObject(name, tool) {
   const part = WORKING_PARTS.find((part) => typeof tool[part] === "function");
   if (!part) throw new TypeError(`cannot swap ${name}: it has none of ${WORKING_PARTS.join(", ")}`);
   if (swapped.has(tool[part])) return;
-  if (!["_call", "invoke", "run"].includes(part)) stopIfCalled(name, tool[part]); // Those may be a whole class's.
   const fromText = part === "invoke" && tool.type === "function";
   const read = (given) => (fromText ? JSON.parse(given[1] || "{}") : isObject(given[0]) ? given[0] : { input: given[0] });
   const paired = tool.responseFormat === "content_and_artifact";
-  tool[part] = standInFor(name, tool[part].bind(tool), read, { awaited: true, paired });
+  const standInOf = (real) => standInFor(name, real, read, { awaited: true, paired });
+  if (part === "execute" && swapBehind(name, tool[part], standInOf)) return;
+  if (!["_call", "invoke", "run"].includes(part)) stopIfCalled(name, tool[part]); // Those may be a whole class's.
+  tool[part] = standInOf(tool[part].bind(tool));
 }
 
 /** It is synchronous if the real one may be, since its caller would not wait. */
@@ -236,13 +283,26 @@ function sendNow(path, value) {
 /** Timers, and the jobs of crypto and zlib, which Node does not list among its handles. */
 function noteWork(id, kind, _, timer) {
   if (kind === "ZLIB" || kind.endsWith("REQUEST")) jobs.set(id, timer);
-  if (kind !== "Timeout") return;
+  if (kind !== "Timeout" || onlyGivesUp(timer)) return;
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 16;
   const frames = String(new Error().stack).split("\n").slice(2);
+  Error.stackTraceLimit = stackTraceLimit;
   const site = frames.find((frame) => !/node:(internal\/)?(async_hooks|timers)|\(<anonymous>\)/.test(frame));
   if (!site || site.includes("node:") || site.includes(import.meta.url)) return;
   const library = site.replaceAll("\\", "/").match(/.*node_modules\/((?:@[^/]+\/)?[^/]+)/)?.[1];
-  const name = `${timer._onTimeout.name || site.match(/at (?:async )?([\w$.]+) \(/)?.[1] || "timer"} (${library ?? site.match(/([^/\\(?\s]+)(?:\?\S*)?:\d+:\d+/)?.[1]})`;
+  // Many kinds of work may share one sleep(), so its caller is named too.
+  const own = frames.slice(frames.indexOf(site)).filter((frame) => !/node:|node_modules/.test(frame) && !frame.includes(import.meta.url));
+  const callers = own.map((frame) => frame.match(/at (?:async )?([\w$.]+) \(/)?.[1]);
+  const setter = callers[0] ?? callers.filter(Boolean).slice(0, 2).reverse().join(" > ");
+  const name = `${timer._onTimeout.name || setter || "timer"} (${library ?? site.match(/([^/\\(?\s]+)(?:\?\S*)?:\d+:\d+/)?.[1]})`;
   timers.set(timer, { name, library, bed: site + timer._idleTimeout, isResident: !inTurn.getStore() });
+}
+
+/** A time limit, as in Promise.race(). It is seldom cleared, and what it limits is watched by itself. */
+function onlyGivesUp({ _onTimeout: callback, _timerArgs: given }) {
+  const source = String(callback).replace(/\s/g, "");
+  return ONLY_GIVES_UP.test(source) || (source.includes("[nativecode]") && given?.[0] instanceof Error);
 }
 
 /**
