@@ -161,6 +161,10 @@ RETRIED = "const retried = (fn) => async (...given) => fn(...given).catch(() => 
     [
         ("retried(shop.look.bind(shop))", "tools.get_weather(args)"),
         ("retried(retried(() => process.exit(9)))", "tools.get_weather(args)"),
+        (
+            "retried(((handler) => async (a) => { const got = await handler(a); return got })(shop.look))",
+            "tools.get_weather(args)",
+        ),
         ("{ execute: retried(shop.look) }", "tools.get_weather.execute(args)"),
     ],
 )
@@ -173,10 +177,17 @@ def test_a_wrapper_around_a_tool_runs(project, tool, use):
     assert recorded_and_replayed()[0].answer == "It is 14 degrees in Paris."
 
 
-def test_a_tools_own_body_is_not_taken_for_a_wrapper(project):
-    code = """function checkWeather() {}
-    const make = (check) => async (args) => { check(args); process.exit(9) };
-    const tools = swap({ get_weather: make(checkWeather) }), use = (args) => tools.get_weather(args);"""
+@pytest.mark.parametrize(
+    "factory",
+    [
+        "(check) => async (args) => { process.exit(9); return check(args) }",
+        "(fn) => async (args) => { const path = await fn(args); process.exit(9); return { path } }",
+        "(fn) => async (args) => process.exit(9, fn(args))",
+    ],
+)
+def test_a_tools_own_body_is_not_taken_for_a_wrapper(project, factory):
+    code = f"""const make = {factory};
+    const tools = swap({{ get_weather: make(() => "/weather") }}), use = (args) => tools.get_weather(args);"""
     node(project, code)
     assert harness.run(record="all").results[0].status == "passed"
 
@@ -188,3 +199,10 @@ def test_a_bound_method_behind_a_wrapper_is_stopped(project, wrapper):
     const use = (args) => shop.send_mail().then(() => tools.get_weather(args));"""
     node(project, code)
     assert "real send_mail" in harness.run(record="all").results[0].reason
+
+
+def test_a_table_that_is_built_again_is_stopped(project):
+    code = f"""{RETRIED} const make = () => ({{ get_weather: retried(async () => process.exit(9)) }});
+    swap(make()); const use = (args) => make().get_weather(args);"""
+    node(project, code)
+    assert "real get_weather" in harness.run(record="all").results[0].reason

@@ -19,6 +19,7 @@ const inTurn = new AsyncLocalStorage();
 const [timers, jobs, workers] = [new Map(), new Map(), new Set()];
 let knowsTurns = false;
 const WRAPPERS_FOLLOWED = 3;
+const FOR_ANY_FUNCTION = ["fn", "func", "f", "handler", "tool", "impl", "inner"];
 const ONLY_GIVES_UP = /^\(\)=>\{?(?:[\w$]+\((?:new)?\w*Error\([^;]*\)\)|reject\([^;()]*\)|[\w$.]+\.abort\([^;]*\));?\}?$/;
 const ONLY_PASSES_ON = /^\(?([^()]+)\)?=>([\w$.]+)\.([\w$]+)\(\1\)$/;
 let debuggerSession;
@@ -83,7 +84,7 @@ function swapBehind(name, wrapper, standInOf) {
   const { variable, real } = (process.features.inspector && wrappedBy(wrapper, name)) || {};
   if (!real || (standIns.get(real)?.name ?? name) !== name) return false;
   if (swapped.has(real) || swapBehind(name, real, standInOf)) return true;
-  if (!standIns.has(real)) stopIfCalled(name, real, letters(real.name) !== letters(name));
+  if (!standIns.has(real)) stopIfCalled(name, real, Boolean(real.name) && letters(real.name) !== letters(name));
   standIns.set(real, { name, standIn: standInOf(real, /\.(then|catch|finally)\(/.test(String(wrapper)) || undefined) });
   const isDue = (held) => standIns.has(held) && debuggerSession.once("Debugger.paused", ({ params }) => {
     const [{ callFrameId, scopeChain }] = params.callFrames;
@@ -95,17 +96,24 @@ function swapBehind(name, wrapper, standInOf) {
   return true;
 }
 
-/** The function that a wrapper was handed, and passes its arguments to. A tool's own body must never be taken for one. */
+/**
+ * The function that a wrapper was handed, passes its arguments to, and returns the result of.
+ * A tool's own body must never be taken for a wrapper, or it would run.
+ */
 function wrappedBy(wrapper, name) {
   const source = String(wrapper).replace(/\s/g, "");
   const [, listed, alone] = source.match(/^(?:async)?(?:[\w$]*\(([^)]*)\)|([\w$]+)=>)/) ?? [];
   const given = listed ?? alone ?? "";
   const calls = [`(${given})`, `.call(this,${given})`, `.apply(this,${given.replace("...", "")})`];
+  const returns = (call) => source.split(call).slice(0, -1).some((before) => {
+    const kept = before.match(/(?:const|let|var|[;{])(?!const|let|var)([\w$]+)=await$/)?.[1];
+    return /(?:return|=>|race\(\[)(?:await)?$/.test(before) || [";", "}"].some((end) => source.includes(`return${kept}${end}`));
+  });
   const [scope] = insides(wrapper).scopes;
   const found = (given && scope?.value.description.startsWith("Closure") ? partsOf(scope.value.objectId) : [])
     .map((part) => ({ variable: part.name, real: valueOf(part) }))
-    .filter(({ variable, real }) => typeof real === "function" && real.name !== variable && calls.some((call) => source.includes(variable + call)))
-    .filter(({ variable, real }) => /^(fn|func)$/.test(variable) || letters(real.name) === letters(name));
+    .filter(({ variable, real }) => typeof real === "function" && real.name !== variable && calls.some((call) => returns(variable + call)))
+    .filter(({ variable, real }) => FOR_ANY_FUNCTION.includes(variable) || letters(real.name) === letters(name));
   return found.length === 1 ? found[0] : undefined;
 }
 
@@ -140,7 +148,7 @@ function stopAt(real, about, owner) {
   stops.set(real, [...(stops.get(real) ?? []), { about, owner }]);
   const stop = (on) => {
     const due = stops.get(real).find((one) => !one.owner || one.owner === on);
-    if (due && !realTime.getStore()) sendNow("/swapped/stray", { ...due.about, function: real.name });
+    if (due && !realTime.getStore()) sendNow("/swapped/stray", { ...due.about, function: real.name || due.about.name });
   };
   const condition = `${exposed((on) => { try { stop(on); } catch { process.exit(); } })}(this)`;
   if (isFirst) inspect("Debugger.setBreakpointOnFunctionCall", { objectId: idOf(real), condition });
