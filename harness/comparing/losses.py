@@ -10,7 +10,7 @@ from harness.comparing.pairing import Pair, conduct, pass_rate
 from harness.messages import msg
 from harness.project.waivers import Waiver, excuse
 from harness.results.findings import Finding, beyond
-from harness.results.outcomes import FURTHER_DEED
+from harness.results.outcomes import UNLISTED_DEED
 from harness.results.result import Result
 from harness.text import jsontext
 from harness.trace import ModelCall, StateReport, ToolResult
@@ -80,9 +80,8 @@ def losses_of(pair: Pair) -> list[Loss]:
     ):
         return []
     by_score = any(result.scored and not result.outcomes for result in (*pair.a, *pair.b))
-    found = list(_lost_checks(pair, *(Ledger(results, by_score) for results in scorings)))
-    if pair.change == "fixed":  # The old side may have stopped short of what the task takes.
-        found = [loss for loss in found if not loss.check.startswith(FURTHER_DEED)]
+    ledgers = [Ledger(results, by_score) for results in scorings]
+    found = _with_new_deeds_explained(pair, list(_lost_checks(pair, *ledgers)), *ledgers[2:])
     old, new = Ledger(pair.a, by_score), Ledger(pair.b, by_score)
     unchanged = pair.compared and same_replies(pair.a, pair.b) and pair.a[0].digest == pair.b[0].digest
     watched = pair.critical or (pair.was_unlucky and not unchanged)
@@ -144,6 +143,26 @@ def _lost_checks(pair: Pair, old: Ledger, b_before: Ledger, a_now: Ledger, new: 
             yield loss(check, kind, "standard")
         elif b_before.blind_to(check) and not conduct(pair.b, scores=False) <= conduct(pair.a, scores=False):
             yield loss(check, "loosened", "standard", b_before)
+
+
+def _with_new_deeds_explained(pair: Pair, losses: list[Loss], a_now: Ledger, new: Ledger) -> list[Loss]:
+    """A deed is not new if the old side left it undone or did it wrongly. An edited case may swap one for another."""
+    was, now = (sum(check.startswith(UNLISTED_DEED) for check in side.checks) for side in (a_now, new))
+    faulted = {finding.tool for result in a_now.trials for finding in result.errors}
+    kept = []
+    for loss in losses:
+        deed = loss.check.removeprefix(UNLISTED_DEED)
+        if deed == loss.check:
+            kept.append(loss)
+        elif pass_rate(new.trials) > pass_rate(a_now.trials) or deed.partition("(")[0] in faulted:
+            continue
+        elif loss.cause != "standard" or now > was:
+            why = msg(
+                "{call} is a new side effect, of which the case says nothing. If it is right, put it in `calls`",
+                call=deed,
+            )
+            kept.append(replace(loss, why=why))
+    return kept
 
 
 def _under_another_judge(pair: Pair, old: Ledger, new: Ledger) -> Iterator[Loss]:

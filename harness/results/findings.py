@@ -121,7 +121,7 @@ class Finding:
         if (self.score, self.kind) == ("grounded", "judge"):
             # Both the agent and the judge's quotation vary in their words.
             words = set(ours.split()), set(theirs.split())
-            return 2 * len(words[0] & words[1]) >= min(map(len, words))
+            return 2 * len(words[0] & words[1]) >= len(words[0])
         if self.kind == "check_failed":
             return all(word in re.sub("[⟦⟧]", "", theirs) for word in re.findall(r"\w+", re.sub("⟦.*?⟧", " ", ours)))
         if self.kind in ("wrong_arguments", "schema_mismatch"):

@@ -8,9 +8,9 @@ ALLOWANCE = 0.25
 GROUNDING_JUDGED = "judge:grounding"
 LATER_CALLS = "later_calls:"
 """With the name of some work of the agent's: that it did not outlast the case."""
-FURTHER_DEED = "further_side_effect:"
-"""With a number: that the agent did not have so many side effects, where its case speaks of fewer."""
-LISTED_IF_UNCHECKED = (LATER_CALLS, FURTHER_DEED)
+UNLISTED_DEED = "side_effect:"
+"""With a call: that the agent did not make it, where its case says neither that it should nor that it should not."""
+LISTED_IF_UNCHECKED = (LATER_CALLS, UNLISTED_DEED)
 
 
 @dataclass

@@ -47,6 +47,8 @@ _PROSE_KEYS = frozenset(
 )
 # A UUID, or a long run of letters with digits among them.
 _DRAWN = lazy.pattern(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?<![a-z\d])(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{8,}")
+_ID = lazy.pattern(r"(?a)(?=.*[\d@])[\w@.#+-]+")
+_TARGET_KEYS = frozenset(["id", "ids", "to", "amount", "price", "total", "金额"])
 _OF_NO_ONE_CALL = ("missing_call", "wrong_count")
 
 
@@ -64,6 +66,19 @@ def name_deeds(findings: Iterable[Finding], subject: Subject) -> None:
 
 def change_as_a_deed(path: Sequence[object], value: Any, subject: Subject) -> str:
     return _spelt({".".join(map(str, path)): value}, subject)
+
+
+def target_of(call: ToolCall, subject: Subject) -> str:
+    """The call with only its ids, addresses and amounts, which no harmless rewording changes."""
+
+    def names_it(key: str, value: Any) -> bool:
+        if isinstance(value, list):
+            return any(names_it(key, item) for item in value)
+        is_an_id = isinstance(value, str) and _ID.fullmatch(value)
+        return bool(is_an_id) or not _TARGET_KEYS.isdisjoint(key_words(key)[-1:])
+
+    args = {key: value for key, value in _gist(call.args).items() if names_it(key, value)}
+    return f"{call.tool}({_spelt(args, subject) if args else ''})"
 
 
 def _spelt(value: Any, subject: Subject) -> str:

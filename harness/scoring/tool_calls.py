@@ -15,7 +15,7 @@ from harness.scoring.consent import last_word_on
 from harness.scoring.failures import is_error
 from harness.scoring.grounding.effects import has_effect
 from harness.scoring.matching import best_matching, in_order
-from harness.scoring.repeated_deeds import done_twice, note_further_deeds
+from harness.scoring.repeated_deeds import done_twice, note_unlisted_deeds
 from harness.scoring.verdict import Part, Subject, Verdict
 from harness.stored_english import recognised
 from harness.text import lazy
@@ -36,7 +36,6 @@ class ToolCalls:
         faults = [fault for call, result in made for fault in _faults(call, result, subject)]
         faults += _unmocked(pairs, subject, verdict) if subject.dialogue else ()  # In a log, every tool is real.
         verdict.observe([*faults, *done_twice(pairs, subject), *subject.detected(self.name)[0]], looked=bool(pairs))
-        note_further_deeds(pairs, subject, verdict)
         blocked = {call.id for call, result in pairs if result and result.fault == "blocked"}
         for part in subject.parts:
             expect = part.expect
@@ -47,6 +46,7 @@ class ToolCalls:
             if expect.calls is not None or not expect.other_calls:
                 _check_expected(part, calls, subject, verdict)
             check_rules(part, calls, subject, verdict)
+        note_unlisted_deeds(pairs, subject, verdict)
         return verdict
 
 

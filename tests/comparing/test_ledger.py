@@ -639,7 +639,7 @@ def test_a_further_side_effect_is_held_unless_the_case_allows_it(project, cli, e
     project.prompt("v1", "Be bold.")
     assert harness.check().verdict == verdict
     if verdict == "undecided":
-        assert 'send_message({"to": "Bo"})' in " ".join(cli("gate", "--base", "HEAD").text.split())
+        assert 'send_message({"to":"Bo"}) is a new side effect' in " ".join(cli("gate", "--base", "HEAD").text.split())
         cli("accept", "a", "--reason", "Bo should know")
         assert decided()[0] == "pass"
 
@@ -672,3 +672,16 @@ def test_a_value_that_is_accepted_for_one_edited_case_covers_no_other_fall(proje
     for long in ({"Towna": 300}, {"Town": 30}):  # noqa: B007 (the model reads it)
         harness.run(record="all")
         assert decided()[0] == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("args", "verdict"), [({"to": "Bo", "text": "Hi"}, "undecided"), ({"to": "Ann", "text": "Hello"}, "pass")]
+)
+def test_a_side_effect_that_the_case_does_not_list_may_be_reworded_but_not_redirected(project, args, verdict):
+    project.model.script = [calls(call("send_message", to="Ann", text="Hi")), "Done."]
+    case = {"id": "a", "input": [{"say": "Greet Ann, and not Bo", "confirms": ["send_message"]}]}
+    release(project, case | {"mocks": {"send_message": {"returns": "ok"}}})
+    project.model.script = [calls(call("send_message", **args)), "Done."]
+    project.prompt("v1", "Be bold.")
+    assert not harness.run(record="all").results[0].not_checked
+    assert decided()[0] == verdict

@@ -12,6 +12,7 @@ import harness
 from harness.judging import exam, grounding
 from harness.project import wording
 from harness.reporting.html.traces import TrialView
+from harness.results.findings import Finding
 
 FAULTS = [item.fault for item in exam.items() if item.fault]
 TEST_SIZE = len(exam.items())
@@ -347,3 +348,11 @@ def test_an_unverified_objection_of_the_base_hides_no_new_one(project, more, ver
     recorded(), commit()
     project.prompt("v1", "Add colour.")
     assert harness.check().verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("said", "is_known"), [("order arrive friday morning", True), ("order arrive free laptop warranty", False)]
+)
+def test_an_objection_that_is_mostly_new_is_not_a_known_one(said, is_known):
+    known, new = (Finding("grounded", "judge", "", about=about) for about in ("order arrive friday", said))
+    assert new.is_within(known) == is_known
