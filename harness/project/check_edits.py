@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -12,6 +12,9 @@ from harness.project.resolved import ResolvedCase
 from harness.project.tool_code import work_of
 from harness.project.tool_search import asks_for_its_mock, definitions
 from harness.project.variants import Variant
+
+_SCRIPT = "<script>"
+"""In place of a swapped tool's file, where its text is given for its name."""
 
 
 class CheckEdits:
@@ -37,9 +40,10 @@ class CheckEdits:
 
     def tools(self, swapped: Collection[tuple[str, str, str]]) -> list[tuple[str, str]]:
         """Each mocked tool whose own code differs, with the file in which it does. One with no file is looked for."""
+        edited = set(self._edited_in_scripts([(tool, source) for tool, file, source in swapped if file == _SCRIPT]))
         if not (swapped and self._changed_code):
-            return []
-        edited, handed = set[tuple[str, str]](), [known for known in swapped if known[1]]
+            return sorted(edited)
+        handed = [known for known in swapped if known[1] not in ("", _SCRIPT)]
         found = list(definitions({tool for tool, file, _ in swapped if not file}, self._folder.resolve()))
         for tool, file, name in (*handed, *found):
             path, agent = _from(self._root, (self._root / file).resolve()), self._folder.name
@@ -48,6 +52,19 @@ class CheckEdits:
                 if (tool, file, name) in handed or not asks_for_its_mock(now):
                     edited |= {(tool, part) for part in was.keys() & now.keys() if was[part] != now[part]}
         return sorted(edited)
+
+    def _edited_in_scripts(self, sources: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+        """Node gives a function's text. It was edited if a changed file holds it, and none did before."""
+        changed = self._changed() if sources else ()
+        paths = [_from(self._root, path) for path in changed if path.suffix in (".js", ".mjs", ".cjs", ".ts", ".mts")]
+        was, now = (
+            {path: b"".join((read(path) or b"").split()) for path in paths}
+            for read in (self._read_base, self._read_today)
+        )
+        for tool, source in sources:
+            text = b"".join(source.encode().split())
+            if not any(text in content for content in was.values()):
+                yield from ((tool, path) for path, content in now.items() if text in content)
 
     @cached_property
     def _changed_code(self) -> set[str]:

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from helpers import REPOSITORY, weather_case, write
+from helpers import REPOSITORY, commit, weather_case, write
 from own_code import recorded_and_replayed
 
 import harness
@@ -206,3 +206,12 @@ def test_a_table_that_is_built_again_is_stopped(project):
     swap(make()); const use = (args) => make().get_weather(args);"""
     node(project, code)
     assert "real get_weather" in harness.run(record="all").results[0].reason
+
+
+@pytest.mark.parametrize(("edit", "is_named"), [(("temp: 1", "temp: 2"), True), (("// A", "// B"), False)])
+def test_an_edit_to_a_swapped_tool_is_said_not_to_have_run(project, cli, edit, is_named):
+    code = "const tools = swap({ get_weather: async () => ({ temp: 1 }) }), use = tools.get_weather; // A\n"
+    node(project, code)
+    harness.run(record="all"), commit()
+    node(project, code.replace(*edit))
+    assert ("so it was not run" in " ".join(cli("gate", "--base", "HEAD").text.split())) == is_named

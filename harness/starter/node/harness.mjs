@@ -17,6 +17,7 @@ const WORKING_PARTS = ["func", "_call", "execute", "handler", "run", "invoke"];
 const [LONGEST_NAP_MS, LONGEST_SILENCE_MS] = [2700, 10000];
 const inTurn = new AsyncLocalStorage();
 const [timers, jobs, workers] = [new Map(), new Map(), new Set()];
+const sources = [];
 let knowsTurns = false;
 const WRAPPERS_FOLLOWED = 3;
 const FOR_ANY_FUNCTION = ["fn", "func", "f", "handler", "tool", "impl", "inner"];
@@ -73,7 +74,7 @@ export function swap(tools) {
       swapObject(name, tool);
     }
   }
-  sendNow("/swapped", { names });
+  sendNow("/swapped", { names, sources: sources.splice(0) });
   return tools;
 }
 
@@ -124,6 +125,7 @@ const letters = (text) => text.toLowerCase().replace(/^bound |[^\p{L}\d]/gu, "")
  * A wrapper such as withRetry() shares its code with others, so there it is the function of the tool's name behind it.
  */
 function stopIfCalled(name, held, mayBeShared = false) {
+  sources.push([name, "<script>", String(held)]);
   if (!process.features.inspector) return;
   const isShared = insides(held).scopes.some(({ value }) => /^(Closure \(|Block)/.test(value.description));
   // Behind one that only passes the call on, refundOrder will do for refund.
