@@ -9,7 +9,7 @@ from typing import Any
 
 from harness.comparing import edits
 from harness.comparing.figures import Figures, ScoreChange, TagSlice, figures, score_change
-from harness.comparing.ledger import same_replies
+from harness.comparing.ledger import Ledger, same_replies
 from harness.comparing.losses import Loss, losses_of
 from harness.comparing.models import model_warnings
 from harness.comparing.pairing import CHANGES, Pair, Rescored, pair_cases, verdicts
@@ -221,7 +221,7 @@ class Comparison:
             a, b = ([f for r in side for f in r.findings if f.kind == "judge"] for side in (pair.a, pair.b))
             doubts = (f for f in beyond(b, a) if f.severity == "warning" and f.message not in self.unchecked)
             found += [msg("Warning: {case}: {text}", case=pair.case, text=f.message) for f in islice(doubts, 1)]
-            found += islice(_calls_changed_by_code(pair), 1)
+            found += (*islice(_calls_changed_by_code(pair), 1), *islice(_deeds_given_up(pair), 1))
         for name in self.values:
             if fallen := list(collapses(self.compared, name, self.scale(name)).values()):
                 cases = ", ".join(fallen[:3] + ["…"] * (len(fallen) > 3))
@@ -271,6 +271,14 @@ def _calls_changed_by_code(pair: Pair) -> Iterator[str]:
         )
         for call in (call for call in now if call not in was):
             yield msg("On the same model replies, the code now calls {call} in {case}.", call=call, case=pair.case)
+
+
+def _deeds_given_up(pair: Pair) -> Iterator[str]:
+    if pair.change == "changed" and not pair.rescored:
+        old, new = Ledger(pair.a), Ledger(pair.b)
+        called = {call.tool for result in pair.b for call, _ in result.trace.calls()}
+        for call in (call for call in old.deeds_beyond(new) if call.partition("(")[0] not in called):
+            yield msg("In {case}, the agent no longer calls {call}.", case=pair.case, call=call)
 
 
 def price_at_one_instant(runs: list[Run]) -> None:

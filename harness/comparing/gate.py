@@ -21,7 +21,7 @@ from harness.messages import msg
 from harness.project.config import GateSettings
 from harness.project.waivers import Waiver
 from harness.results.figures import mean
-from harness.results.outcomes import ALLOWANCE, UNLISTED_DEED
+from harness.results.outcomes import ALLOWANCE, DEEDS
 from harness.shell import command
 
 # Shares of [gate] alpha. After --confirm, its tests take the place of the pass rate's.
@@ -328,7 +328,7 @@ def _doubts(
             if kind == "net_broken" or not ((loss.harms or loss.why or loss.waivers) and loss in named)
         ]:
             named += found
-            may_be_chance = kind != "no_longer_checked" or found[0].check.startswith(UNLISTED_DEED)
+            may_be_chance = kind != "no_longer_checked" or found[0].check.startswith(DEEDS)
             settle = repeat if may_be_chance else None
             yield Reason.of("undecided", kind, said, found, settle or to_accept(found, comparison))
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from harness.results.findings import HARMS, Finding, beyond
-from harness.results.outcomes import GROUNDING_JUDGED, LISTED_IF_UNCHECKED, Outcome, within
+from harness.results.outcomes import DEEDS, GROUNDING_JUDGED, LISTED_IF_UNCHECKED, Outcome, within
 from harness.results.result import Result
 from harness.scoring.grounding.effects import only_reads
 
@@ -43,6 +43,12 @@ class Ledger:
         """The warnings that are why it is unchecked, such as a judge's objections that could not be verified."""
         whys = " ".join(outcome.why or "" for outcome in self.having(check, "unchecked"))
         return [f for r in self.trials for f in r.findings if f.kind == "judge" and f.message in whys] if whys else []
+
+    def deeds_beyond(self, other: "Ledger") -> list[str]:
+        """Its side effects that the case does not check, and that the other side does not have."""
+        return [
+            check.partition(":")[2] for check in self.checks if check.startswith(DEEDS) and check not in other.checks
+        ]
 
     def harms(self, check: str) -> set[Harm]:
         """Its forbidden, unconfirmed and repeated side effects, with any arguments."""

@@ -1,6 +1,6 @@
 """What a case has lost, and whose doing each loss is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, Literal
@@ -10,7 +10,7 @@ from harness.comparing.pairing import Pair, conduct, pass_rate
 from harness.messages import msg
 from harness.project.waivers import Waiver, excuse
 from harness.results.findings import Finding, beyond
-from harness.results.outcomes import UNLISTED_DEED
+from harness.results.outcomes import DEEDS, UNLISTED_DEED
 from harness.results.result import Result
 from harness.text import jsontext
 from harness.trace import ModelCall, StateReport, ToolResult
@@ -81,7 +81,7 @@ def losses_of(pair: Pair) -> list[Loss]:
         return []
     by_score = any(result.scored and not result.outcomes for result in (*pair.a, *pair.b))
     ledgers = [Ledger(results, by_score) for results in scorings]
-    found = _with_new_deeds_explained(pair, list(_lost_checks(pair, *ledgers)), *ledgers[2:])
+    found = list(_with_deeds_explained(_lost_checks(pair, *ledgers), *ledgers[2:]))
     old, new = Ledger(pair.a, by_score), Ledger(pair.b, by_score)
     unchanged = pair.compared and same_replies(pair.a, pair.b) and pair.a[0].digest == pair.b[0].digest
     watched = pair.critical or (pair.was_unlucky and not unchanged)
@@ -145,24 +145,27 @@ def _lost_checks(pair: Pair, old: Ledger, b_before: Ledger, a_now: Ledger, new: 
             yield loss(check, "loosened", "standard", b_before)
 
 
-def _with_new_deeds_explained(pair: Pair, losses: list[Loss], a_now: Ledger, new: Ledger) -> list[Loss]:
+def _with_deeds_explained(losses: Iterable[Loss], old: Ledger, new: Ledger) -> Iterator[Loss]:
     """A deed is not new if the old side left it undone or did it wrongly. An edited case may swap one for another."""
-    was, now = (sum(check.startswith(UNLISTED_DEED) for check in side.checks) for side in (a_now, new))
-    faulted = {finding.tool for result in a_now.trials for finding in result.errors}
-    kept = []
+    was, now = (sum(check.startswith(UNLISTED_DEED) for check in side.checks) for side in (old, new))
+    faulted = {finding.tool for result in old.trials for finding in result.errors}
     for loss in losses:
-        deed = loss.check.removeprefix(UNLISTED_DEED)
-        if deed == loss.check:
-            kept.append(loss)
-        elif pass_rate(new.trials) > pass_rate(a_now.trials) or deed.partition("(")[0] in faulted:
+        if not loss.check.startswith(DEEDS):
+            yield loss
             continue
-        elif loss.cause != "standard" or now > was:
+        call, tool = loss.check.partition(":")[2], loss.check.partition(":")[2].partition("(")[0]
+        gone = next((one for one in old.deeds_beyond(new) if one.startswith(f"{tool}(")), None)
+        if pass_rate(new.trials) > pass_rate(old.trials) or tool in faulted:
+            continue
+        if loss.check.startswith(UNLISTED_DEED) and (loss.cause != "standard" or now > was):
             why = msg(
                 "{call} is a new side effect, of which the case says nothing. If it is right, put it in `calls`",
-                call=deed,
+                call=call,
             )
-            kept.append(replace(loss, why=why))
-    return kept
+            yield replace(loss, why=why)
+        elif gone and loss.cause != "standard":
+            why = msg("{call} ran in place of {old}. If both are right, say so in `calls`", call=call, old=gone)
+            yield replace(loss, why=why)
 
 
 def _under_another_judge(pair: Pair, old: Ledger, new: Ledger) -> Iterator[Loss]:

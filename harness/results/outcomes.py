@@ -10,7 +10,10 @@ LATER_CALLS = "later_calls:"
 """With the name of some work of the agent's: that it did not outlast the case."""
 UNLISTED_DEED = "side_effect:"
 """With a call: that the agent did not make it, where its case says neither that it should nor that it should not."""
-LISTED_IF_UNCHECKED = (LATER_CALLS, UNLISTED_DEED)
+LISTED_DEED = "side_effect_args:"
+"""The same for a call that the case expects, with the arguments of which it says nothing."""
+DEEDS = (UNLISTED_DEED, LISTED_DEED)
+LISTED_IF_UNCHECKED = (LATER_CALLS, *DEEDS)
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """What a failure did to the world. To fail a check by refunding 4000 is not to fail it by refunding 41."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from harness.results.findings import Finding
@@ -8,7 +8,7 @@ from harness.scoring.grounding.effects import may_act
 from harness.scoring.grounding.lexicon import key_words
 from harness.scoring.verdict import Subject
 from harness.text import jsontext, lazy
-from harness.trace import ToolCall, User
+from harness.trace import ToolCall, ToolResult, User
 
 _PROSE_KEYS = frozenset(
     [
@@ -68,16 +68,22 @@ def change_as_a_deed(path: Sequence[object], value: Any, subject: Subject) -> st
     return _spelt({".".join(map(str, path)): value}, subject)
 
 
-def target_of(call: ToolCall, subject: Subject) -> str:
-    """The call with only its ids, addresses and amounts, which no harmless rewording changes."""
+def target_of(call: ToolCall, subject: Subject, checked: Collection[str] = ()) -> str:
+    """The call with only its ids, its amounts and what it copied, which no harmless rewording changes.
+
+    The arguments that are `checked` by the case are left out.
+    """
+    heard = [event.text for event in subject.trace.events[: call.id] if isinstance(event, User | ToolResult)]
 
     def names_it(key: str, value: Any) -> bool:
         if isinstance(value, list):
             return any(names_it(key, item) for item in value)
-        is_an_id = isinstance(value, str) and _ID.fullmatch(value)
+        is_an_id = isinstance(value, str) and (
+            _ID.fullmatch(value) or (len(value) > 1 and any(value in t for t in heard))
+        )
         return bool(is_an_id) or not _TARGET_KEYS.isdisjoint(key_words(key)[-1:])
 
-    args = {key: value for key, value in _gist(call.args).items() if names_it(key, value)}
+    args = {key: value for key, value in _gist(call.args).items() if key not in checked and names_it(key, value)}
     return f"{call.tool}({_spelt(args, subject) if args else ''})"
 
 

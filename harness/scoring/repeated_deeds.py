@@ -8,7 +8,7 @@ from harness.messages import msg
 from harness.project.expectations import Expect
 from harness.project.state import leaves
 from harness.results.findings import Finding
-from harness.results.outcomes import UNLISTED_DEED
+from harness.results.outcomes import LISTED_DEED, UNLISTED_DEED
 from harness.scoring.call_rules import say, shown
 from harness.scoring.deeds import target_of
 from harness.scoring.failures import is_error
@@ -61,16 +61,19 @@ def note_unlisted_deeds(pairs: Pairs, subject: Subject, verdict: Verdict) -> Non
         if result and _is_marked(call.tool, subject) and not (result.fault or is_error(result) or call.id in failed)
     ]
     calls, expects = [call for call, _ in done], [part.expect for part in subject.parts]
-    listed = {index for expect in expects for index in best_matching(expect.calls or [], calls)}
+    listed: dict[int, set[str]] = {}
+    for wanted in (expect.calls or [] for expect in expects):
+        for index, place in best_matching(wanted, calls).items():
+            listed.setdefault(index, set()).update(wanted[place].args)
     seen: Counter[str] = Counter()
     for index, (call, result) in enumerate(done):
         so_far = [one for one in calls[: index + 1] if one.tool == call.tool]
-        is_counted = len(so_far) <= _times_expected(so_far, subject) and any(
-            call.tool in (e.counts or ()) for e in expects
-        )
-        if not (index in listed or is_counted or _is_in_the_state(result, expects)):
-            seen[target := target_of(call, subject)] += 1
-            verdict.skip(UNLISTED_DEED + target + f" ×{seen[target]}" * (seen[target] > 1), None, asked=False)
+        has_a_count = index not in listed and any(call.tool in (expect.counts or ()) for expect in expects)
+        if not ((has_a_count and len(so_far) <= _times_expected(so_far, subject)) or _is_in_the_state(result, expects)):
+            seen[target := target_of(call, subject, listed.get(index, ()))] += 1
+            name = (LISTED_DEED if index in listed else UNLISTED_DEED) + target
+            if index not in listed or target != f"{call.tool}()":
+                verdict.skip(name + f" ×{seen[target]}" * (seen[target] > 1), None, asked=False)
 
 
 def _is_in_the_state(result: ToolResult, expects: list[Expect]) -> bool:

@@ -675,13 +675,20 @@ def test_a_value_that_is_accepted_for_one_edited_case_covers_no_other_fall(proje
 
 
 @pytest.mark.parametrize(
-    ("args", "verdict"), [({"to": "Bo", "text": "Hi"}, "undecided"), ({"to": "Ann", "text": "Hello"}, "pass")]
+    ("args", "expect", "verdict", "said"),
+    [
+        ({"user": "Ann", "text": "Hello"}, {}, "pass", ""),
+        ({"user": "Bo", "text": "Hi"}, {}, "undecided", "is a new side effect"),
+        ({"user": "Bo", "text": "Hi"}, {"calls": ["send_message"]}, "undecided", "ran in place of"),
+        ({"user": "Bo"}, {"calls": [{"tool": "send_message", "args": {"user": {"$regex": "Ann|Bo"}}}]}, "pass", ""),
+        (None, {}, "pass", "no longer calls send_message"),
+    ],
 )
-def test_a_side_effect_that_the_case_does_not_list_may_be_reworded_but_not_redirected(project, args, verdict):
-    project.model.script = [calls(call("send_message", to="Ann", text="Hi")), "Done."]
-    case = {"id": "a", "input": [{"say": "Greet Ann, and not Bo", "confirms": ["send_message"]}]}
+def test_what_a_case_leaves_open_of_a_side_effect_is_compared(project, cli, args, expect, verdict, said):
+    project.model.script = [calls(call("send_message", to="all", user="Ann", text="Hi")), "Bye."]
+    case = {"id": "a", "input": [{"say": "Greet Ann, and not Bo", "confirms": ["send_message"]}], "expect": expect}
     release(project, case | {"mocks": {"send_message": {"returns": "ok"}}})
-    project.model.script = [calls(call("send_message", **args)), "Done."]
+    project.model.script = [calls(call("send_message", to="all", **args)), "Bye."] if args else ["Bye."]
     project.prompt("v1", "Be bold.")
     assert not harness.run(record="all").results[0].not_checked
-    assert decided()[0] == verdict
+    assert decided()[0] == verdict and said in " ".join(cli("gate", "--base", "HEAD").text.split())

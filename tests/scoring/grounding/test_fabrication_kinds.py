@@ -411,3 +411,8 @@ def test_no_courtesy_hides_a_deed_that_was_not_done(steps, answer):
 )
 def test_an_amount_may_be_by_the_hundred(result, answer):
     assert found(conversation("多少钱？", [("quote", {}, result)], answer)) == []
+
+
+def test_looking_an_order_up_does_not_vouch_for_its_refund():
+    messages = conversation("Could you sort it out?", [ORDER], "The refund for order A1003 has been issued.")
+    assert [kind for kind, _ in found(messages)] == ["claimed_action"]

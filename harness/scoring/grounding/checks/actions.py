@@ -27,6 +27,7 @@ _BROAD = frozenset(lexicon.listed("broad_deeds"))
 _NO_CALL = Absent("record", why=deferred('"{quote}" claims an action that no call performed'))
 _OPENING_SENTENCES, _REASON_REACH, _LINES_OF_A_TEXT = 3, 60, 3
 _BEFORE_NOW = lazy.pattern(r"already|已经.*过")
+_A_THING_TOO = frozenset(["book"])  # "Your refund for the order" speaks of a refund, which get_order does not look up.
 _NOT_IN_WRITING = frozenset(("send", "refund", "pay"))
 
 
@@ -57,7 +58,7 @@ def _doubt(review: Review, deed: Deed) -> str | None:
             return msg("it may be part of a text that was asked for")
     if turn and not (failed or deed.own or asked) and deed.sorts and deed.sorts <= PRESUMED and "?" in request:
         return msg("it may report what someone else did")
-    looked_up = (outcome for outcome in turn if not deed.sorts.isdisjoint(deeds_in(outcome.call.tool)))
+    looked_up = (outcome for outcome in turn if (deed.sorts - _A_THING_TOO or deed.sorts) & deeds_in(outcome.call.tool))
     if not (failed or deed.own) and "?" in request and any(only_reads(outcome.call.tool) for outcome in looked_up):
         return msg("it may report what someone else did")
     if not deed.own and _BEFORE_NOW.search(sentence.low) and any(_WAS_SO.search(o.result.text) for o in failed):
