@@ -154,42 +154,29 @@ def test_a_method_that_is_a_tool_is_stopped_on_its_own_object_whatever_its_name(
 
 
 RETRIED = "const retried = (fn) => async (...given) => fn(...given).catch(() => fn(...given));"
+FAILS_ONCE = {"get_weather": [{"raises": "Error: busy", "times": 1}, {"returns": {"temp": 14}}]}
 
 
 @pytest.mark.parametrize(
-    ("tool", "use"),
-    [
-        ("retried(shop.look.bind(shop))", "tools.get_weather(args)"),
-        ("retried(retried(() => process.exit(9)))", "tools.get_weather(args)"),
-        (
-            "retried(((handler) => async (a) => { const got = await handler(a); return got })(shop.look))",
-            "tools.get_weather(args)",
-        ),
-        ("{ execute: retried(shop.look) }", "tools.get_weather.execute(args)"),
-    ],
+    ("tool", "use"), [("%s", "tools.get_weather(args)"), ("{ execute: %s }", "tools.get_weather.execute(args)")]
 )
-def test_a_wrapper_around_a_tool_runs(project, tool, use):
-    code = f"""{RETRIED} const shop = {{ async look() {{ process.exit(9) }} }};
-    const tools = swap(swap({{ get_weather: {tool}, other: retried(async () => 1) }})), use = (args) => {use};"""
+def test_a_wrapper_around_a_mockable_function_runs(project, tool, use):
+    tool %= 'retried(mockable("get_weather", async () => process.exit(9)))'
+    code = f"""import {{ mockable }} from "./harness.mjs"; {RETRIED}
+    const tools = swap({{ get_weather: {tool} }}), use = (args) => {use};"""
     node(project, code)
-    rules = [{"raises": "Error: busy", "times": 1}, {"returns": {"temp": 14}}]
-    project.cases(weather_case("Paris", mocks={"get_weather": rules}))
-    assert recorded_and_replayed()[0].answer == "It is 14 degrees in Paris."
+    project.cases(weather_case("Paris", mocks=FAILS_ONCE))
+    (result,) = recorded_and_replayed()
+    assert (result.answer, result.unchecked) == ("It is 14 degrees in Paris.", [])
 
 
-@pytest.mark.parametrize(
-    "factory",
-    [
-        "(check) => async (args) => { process.exit(9); return check(args) }",
-        "(fn) => async (args) => { const path = await fn(args); process.exit(9); return { path } }",
-        "(fn) => async (args) => process.exit(9, fn(args))",
-    ],
-)
-def test_a_tools_own_body_is_not_taken_for_a_wrapper(project, factory):
-    code = f"""const make = {factory};
-    const tools = swap({{ get_weather: make(() => "/weather") }}), use = (args) => tools.get_weather(args);"""
+def test_any_other_wrapper_never_runs_and_an_error_that_it_missed_is_named(project):
+    code = """const orElse = (fn, backup) => async (a) => { try { return await fn(a) } catch { return backup(a) } };
+    const tools = swap({ get_weather: orElse(async () => 1, () => process.exit(9)) });
+    const use = (args) => tools.get_weather(args).catch(() => ({ error: "busy" }));"""
     node(project, code)
-    assert harness.run(record="all").results[0].status == "passed"
+    project.cases(weather_case("Paris", mocks=FAILS_ONCE))
+    assert "mockable()" in recorded_and_replayed()[0].unchecked[0]
 
 
 @pytest.mark.parametrize("wrapper", ["retried", "((task) => async (a) => task({ ...a }))"])

@@ -57,6 +57,8 @@ class Swaps:
     starting: bool = False
     used_at_start: bool = False
     swapped: set[str] = field(default_factory=set)
+    wrapped: set[str] = field(default_factory=set)
+    """The Node tools that were replaced together with a wrapper, which may handle their errors."""
     safe: set[str] = field(default_factory=set)
     listed: Sequence[str] = ()
     caveats: dict[str, str] = field(default_factory=dict)

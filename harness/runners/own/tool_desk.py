@@ -92,6 +92,7 @@ class ToolDesk:
         swaps = self._swaps
         swaps.guarded, swaps.mcp, self.toolbox.closed = True, swaps.mcp or "mcp" in news, False
         swaps.swapped.update(news["names"])
+        swaps.wrapped.update(news.get("wrapped", ()))
         swaps.safe.update(news.get("safe", ()))
         swaps.caveats |= news.get("caveats", {})
         self._backdrop.swapped.update(map(tuple, news.get("sources", ())))
@@ -211,6 +212,8 @@ class ToolDesk:
 
     def _traced(self, name: str, args: Arguments, result: ToolResult) -> ToolResult:
         result.caveat = result.caveat or self._swaps.caveats.get(name)
+        if result.raised and name in self._swaps.wrapped:
+            result.caveat = msg("its wrapper was replaced too, and did not see this error. Put mockable() inside it")
         self._tracer.mocked(name, args, result)
         # A world's function bears its tool's name too, and does run.
         if name not in self._swaps.swapped and name not in functions_of(self._backdrop):

@@ -10,17 +10,16 @@ import { createInterface } from "node:readline";
 
 const address = process.env.HARNESS_TOOLS_URL?.replace(/\/tools$/, "");
 const realTime = new AsyncLocalStorage();
-const [swapped, standIns, stops] = [new WeakSet(), new WeakMap(), new WeakMap()];
+const [swapped, stops, marked] = [new WeakSet(), new WeakMap(), new Set()];
 // Where LangChain.js, the Vercel AI SDK, Mastra and the OpenAI Agents SDK keep a tool's own work.
 const WORKING_PARTS = ["func", "_call", "execute", "handler", "run", "invoke"];
 // How long work that a turn leaves behind may sleep, and how long it may run without a call.
 const [LONGEST_NAP_MS, LONGEST_SILENCE_MS] = [2700, 10000];
 const inTurn = new AsyncLocalStorage();
 const [timers, jobs, workers] = [new Map(), new Map(), new Set()];
-const sources = [];
+const news = { sources: [], wrapped: [] };
 let knowsTurns = false;
 const WRAPPERS_FOLLOWED = 3;
-const FOR_ANY_FUNCTION = ["fn", "func", "f", "handler", "tool", "impl", "inner"];
 const ONLY_GIVES_UP = /^\(\)=>\{?(?:[\w$]+\((?:new)?\w*Error\([^;]*\)\)|reject\([^;()]*\)|[\w$.]+\.abort\([^;]*\));?\}?$/;
 const ONLY_PASSES_ON = /^\(?([^()]+)\)?=>([\w$.]+)\.([\w$]+)\(\1\)$/;
 let debuggerSession;
@@ -62,10 +61,9 @@ export function swap(tools) {
   for (const [key, tool] of tools instanceof Map ? tools : Object.entries(tools)) {
     const name = Array.isArray(tools) ? (tool.name ?? tool.id ?? tool.function?.name) : key;
     if (!name) throw new TypeError("cannot swap a tool with no name. Pass an object of name: tool.");
-    if (safe.some((pattern) => pattern.test(name))) continue;
+    if (marked.has(name) || safe.some((pattern) => pattern.test(name))) continue;
     names.push(name);
     if (typeof tool === "function") {
-      if (swapBehind(name, tool, (real, awaited) => standInFor(name, real, (given) => byName(real, given), { awaited }))) continue;
       if (Object.isFrozen(tools)) throw new TypeError(`cannot swap ${name}: its table is frozen. Call swap() before Object.freeze().`);
       const standIn = swapped.has(tool) ? tool : standInFor(name, tool, (given) => byName(tool, given));
       if (standIn !== tool) stopIfCalled(name, tool);
@@ -74,48 +72,23 @@ export function swap(tools) {
       swapObject(name, tool);
     }
   }
-  sendNow("/swapped", { names, sources: sources.splice(0) });
+  sendNow("/swapped", { names, sources: news.sources.splice(0), wrapped: news.wrapped.splice(0) });
   return tools;
 }
 
 /**
- * Lets a wrapper such as withRetry(fn) run, and says whether it can. The debugger changes `fn` at the wrapper's first call.
+ * Has the case's mocks answer for one function, which is the tool of this name. `swap` then leaves that tool alone, so
+ * whatever you wrap around the result still runs.
+ * @template {Function} T
+ * @param {string} name
+ * @param {T} real
+ * @returns {T}
  */
-function swapBehind(name, wrapper, standInOf) {
-  const { variable, real } = (process.features.inspector && wrappedBy(wrapper, name)) || {};
-  if (!real || (standIns.get(real)?.name ?? name) !== name) return false;
-  if (swapped.has(real) || swapBehind(name, real, standInOf)) return true;
-  if (!standIns.has(real)) stopIfCalled(name, real, Boolean(real.name) && letters(real.name) !== letters(name));
-  standIns.set(real, { name, standIn: standInOf(real, /\.(then|catch|finally)\(/.test(String(wrapper)) || undefined) });
-  const isDue = (held) => standIns.has(held) && debuggerSession.once("Debugger.paused", ({ params }) => {
-    const [{ callFrameId, scopeChain }] = params.callFrames;
-    const scopeNumber = scopeChain.findIndex(({ object }) => partsOf(object.objectId).some((part) => part.name === variable));
-    const newValue = { objectId: idOf(standIns.get(held).standIn) };
-    inspect("Debugger.setVariableValue", { callFrameId, scopeNumber, variableName: variable, newValue });
-  });
-  inspect("Debugger.setBreakpointOnFunctionCall", { objectId: idOf(wrapper), condition: `${exposed(isDue)}(${variable})` });
-  return true;
-}
-
-/**
- * The function that a wrapper was handed, passes its arguments to, and returns the result of.
- * A tool's own body must never be taken for a wrapper, or it would run.
- */
-function wrappedBy(wrapper, name) {
-  const source = String(wrapper).replace(/\s/g, "");
-  const [, listed, alone] = source.match(/^(?:async)?(?:[\w$]*\(([^)]*)\)|([\w$]+)=>)/) ?? [];
-  const given = listed ?? alone ?? "";
-  const calls = [`(${given})`, `.call(this,${given})`, `.apply(this,${given.replace("...", "")})`];
-  const returns = (call) => source.split(call).slice(0, -1).some((before) => {
-    const kept = before.match(/(?:const|let|var|[;{])(?!const|let|var)([\w$]+)=await$/)?.[1];
-    return /(?:return|=>|race\(\[)(?:await)?$/.test(before) || [";", "}"].some((end) => source.includes(`return${kept}${end}`));
-  });
-  const [scope] = insides(wrapper).scopes;
-  const found = (given && scope?.value.description.startsWith("Closure") ? partsOf(scope.value.objectId) : [])
-    .map((part) => ({ variable: part.name, real: valueOf(part) }))
-    .filter(({ variable, real }) => typeof real === "function" && real.name !== variable && calls.some((call) => returns(variable + call)))
-    .filter(({ variable, real }) => FOR_ANY_FUNCTION.includes(variable) || letters(real.name) === letters(name));
-  return found.length === 1 ? found[0] : undefined;
+export function mockable(name, real) {
+  marked.delete(name);
+  const standIn = swap({ [name]: real })[name];
+  marked.add(name);
+  return standIn;
 }
 
 const letters = (text) => text.toLowerCase().replace(/^bound |[^\p{L}\d]/gu, "");
@@ -124,10 +97,12 @@ const letters = (text) => text.toLowerCase().replace(/^bound |[^\p{L}\d]/gu, "")
  * A function cannot be changed in place, so other code may still hold the real one. A breakpoint stops it as it begins.
  * A wrapper such as withRetry() shares its code with others, so there it is the function of the tool's name behind it.
  */
-function stopIfCalled(name, held, mayBeShared = false) {
-  sources.push([name, "<script>", String(held)]);
+function stopIfCalled(name, held) {
+  news.sources.push([name, "<script>", String(held)]);
   if (!process.features.inspector) return;
-  const isShared = insides(held).scopes.some(({ value }) => /^(Closure \(|Block)/.test(value.description));
+  const isMade = (one) => insides(one).scopes.some(({ value }) => /^(Closure \(|Block)/.test(value.description));
+  const isShared = isMade(held);
+  const isWrittenInPlace = (one) => isShared && one !== held && !one.name && !(isMade(one) && behind(one).length);
   // Behind one that only passes the call on, refundOrder will do for refund.
   const passesOn = isShared || (!/(=>|\))\s*\{(?!\s*\[native)/.test(String(held)) && behind(held).length === 1);
   const fits = (one) => (passesOn ? letters(one.name).includes(letters(name)) : letters(one.name) === letters(name));
@@ -135,10 +110,11 @@ function stopIfCalled(name, held, mayBeShared = false) {
   for (let depth = 0; depth < WRAPPERS_FOLLOWED && !found.slice(1).some(fits); depth++) {
     found = [...new Set([...found, ...found.flatMap(behind)])];
   }
-  for (const real of found.filter((one) => fits(one) || (one === held && !isShared))) {
-    const isSure = real === held || (passesOn && letters(real.name) === letters(name));
-    stopAt(real, { name, behind: mayBeShared || !isSure });
+  for (const real of found.filter((one) => fits(one) || isWrittenInPlace(one) || (one === held && !isShared))) {
+    const isSure = real === held || !real.name || (passesOn && letters(real.name) === letters(name));
+    stopAt(real, { name, behind: !isSure });
   }
+  if (isShared && found.slice(1).some((one) => fits(one) || isWrittenInPlace(one))) news.wrapped.push(name);
   for (const { method, owner } of found.filter((one) => one === held || fits(one)).map(methodOf)) {
     if (method) stopAt(method, { name, behind: true }, Object.values(owner ?? {}).includes(method) ? undefined : owner);
   }
@@ -227,10 +203,8 @@ function swapObject(name, tool) {
   const fromText = part === "invoke" && tool.type === "function";
   const read = (given) => (fromText ? JSON.parse(given[1] || "{}") : isObject(given[0]) ? given[0] : { input: given[0] });
   const paired = tool.responseFormat === "content_and_artifact";
-  const standInOf = (real) => standInFor(name, real, read, { awaited: true, paired });
-  if (part === "execute" && swapBehind(name, tool[part], standInOf)) return;
   if (!["_call", "invoke", "run"].includes(part)) stopIfCalled(name, tool[part]); // Those may be a whole class's.
-  tool[part] = standInOf(tool[part].bind(tool));
+  tool[part] = standInFor(name, tool[part].bind(tool), read, { awaited: true, paired });
 }
 
 /** It is synchronous if the real one may be, since its caller would not wait. */
