@@ -157,14 +157,14 @@ def _with_deeds_explained(losses: Iterable[Loss], old: Ledger, new: Ledger) -> I
         gone = next((one for one in old.deeds_beyond(new) if one.startswith(f"{tool}(")), None)
         if pass_rate(new.trials) > pass_rate(old.trials) or tool in faulted:
             continue
-        if loss.check.startswith(UNLISTED_DEED) and (loss.cause != "standard" or now > was):
+        if gone and loss.cause != "standard":
+            why = msg("{call} ran in place of {old}. If both are right, say so in `calls`", call=call, old=gone)
+            yield replace(loss, why=why)
+        elif loss.check.startswith(UNLISTED_DEED) and (loss.cause != "standard" or now > was):
             why = msg(
                 "{call} is a new side effect, of which the case says nothing. If it is right, put it in `calls`",
                 call=call,
             )
-            yield replace(loss, why=why)
-        elif gone and loss.cause != "standard":
-            why = msg("{call} ran in place of {old}. If both are right, say so in `calls`", call=call, old=gone)
             yield replace(loss, why=why)
 
 

@@ -678,7 +678,7 @@ def test_a_value_that_is_accepted_for_one_edited_case_covers_no_other_fall(proje
     ("args", "expect", "verdict", "said"),
     [
         ({"user": "Ann", "text": "Hello"}, {}, "pass", ""),
-        ({"user": "Bo", "text": "Hi"}, {}, "undecided", "is a new side effect"),
+        ({"user": "Bo", "text": "Hi"}, {}, "undecided", "ran in place of"),
         ({"user": "Bo", "text": "Hi"}, {"calls": ["send_message"]}, "undecided", "ran in place of"),
         ({"user": "Bo"}, {"calls": [{"tool": "send_message", "args": {"user": {"$regex": "Ann|Bo"}}}]}, "pass", ""),
         (None, {}, "pass", "no longer calls send_message"),
