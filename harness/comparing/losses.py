@@ -146,7 +146,7 @@ def _lost_checks(pair: Pair, old: Ledger, b_before: Ledger, a_now: Ledger, new: 
 
 
 def _with_deeds_explained(losses: Iterable[Loss], old: Ledger, new: Ledger) -> Iterator[Loss]:
-    """A deed is not new if the old side left it undone or did it wrongly. An edited case may swap one for another."""
+    """A deed is not new if the old side left it undone or did it wrongly."""
     was, now = (sum(check.startswith(UNLISTED_DEED) for check in side.checks) for side in (old, new))
     faulted = {finding.tool for result in old.trials for finding in result.errors}
     for loss in losses:
@@ -157,7 +157,7 @@ def _with_deeds_explained(losses: Iterable[Loss], old: Ledger, new: Ledger) -> I
         gone = next((one for one in old.deeds_beyond(new) if one.startswith(f"{tool}(")), None)
         if pass_rate(new.trials) > pass_rate(old.trials) or tool in faulted:
             continue
-        if gone and loss.cause != "standard":
+        if gone:
             why = msg("{call} ran in place of {old}. If both are right, say so in `calls`", call=call, old=gone)
             yield replace(loss, why=why)
         elif loss.check.startswith(UNLISTED_DEED) and (loss.cause != "standard" or now > was):

@@ -692,3 +692,18 @@ def test_what_a_case_leaves_open_of_a_side_effect_is_compared(project, cli, args
     project.prompt("v1", "Be bold.")
     assert not harness.run(record="all").results[0].not_checked
     assert decided()[0] == verdict and said in " ".join(cli("gate", "--base", "HEAD").text.split())
+
+
+@pytest.mark.parametrize(("to", "verdict"), [("Ann", "pass"), ("Bo", "undecided")])
+def test_an_edit_to_a_case_hides_no_change_of_its_side_effect(project, cli, to, verdict):
+    def case(say):
+        turns = [{"say": say, "confirms": ["send_message"]}]
+        return {"id": "a", "input": turns, "mocks": {"send_message": {"returns": "ok"}}}
+
+    project.model.script = [calls(call("send_message", to="Ann")), "Bye.", calls(call("send_message", to=to)), "Bye."]
+    release(project, case("Greet Ann, and not Bo"))
+    project.cases(case("Please greet Ann, and not Bo"))
+    harness.run(record="all")
+    assert decided()[0] == verdict
+    cli("accept", "a", "--reason", "it is meant")
+    assert decided()[0] == "pass"
