@@ -1,8 +1,11 @@
 """What a commit's checkout gets of the files that git ignores."""
 
+from pathlib import Path
+
 import pytest
 from helpers import write
 
+from harness.importing import ignored
 from harness.importing.ignored import lend
 
 
@@ -25,3 +28,15 @@ def test_data_is_copied_and_keys_and_packages_are_linked(tmp_path, path, text, c
     source = write(top / path, text)
     lend(source.relative_to(top).parents[-2] if "/" in path else source.relative_to(top), top, tree)
     assert ((tree / path).read_text(), not (tree / path).samefile(source)) == (text, copied)
+
+
+@pytest.mark.parametrize("limit", ["_MOST_BYTES", "_MOST_FILES"])
+def test_data_that_is_too_large_to_copy_is_out_of_the_bases_reach(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(ignored, limit, 2)
+    top, tree = tmp_path / "top", tmp_path / "tree"
+    for path in ("index/a.bin", "index/b.bin", "env/pyvenv.cfg", "env/lib/a.py"):
+        write(top / path, "rows")
+    (top / "shared").symlink_to(top / "index")
+    for name in ("index", "env", "shared"):
+        lend(Path(name), top, tree)
+    assert sorted(path.name for path in tree.iterdir()) == ["env", "shared"]
