@@ -39,6 +39,10 @@ class Ledger:
         whys = [outcome.why if outcome.status == "unchecked" else None for outcome in self.checks.get(check, ())]
         return whys[0] if whys and all(whys) else None
 
+    def can_make(self, check: str) -> bool:
+        """It was made, or only chance kept it from that, as when a judge misquotes."""
+        return not self.blind_to(check) or bool(self.doubts(check))
+
     def findings(self, check: str) -> list[Finding]:
         return [f for f in self._errors if check == (f.score if self._by_score else f.check)]
 

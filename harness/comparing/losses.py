@@ -17,7 +17,10 @@ from harness.trace import ModelCall, StateReport, ToolResult
 
 Cause = Literal["standard", "code", "model"]
 Kind = Lost | Literal["loosened", "removed", "unpaired", "added", "beyond_waiver", "edited_cassette", "standing"]
-"""A `standing` one is a side effect, or a critical case's failure, on both sides. Only repeats can show it grown."""
+"""A `standing` one is on both sides: a side effect, a fabrication, or a critical case's failure.
+
+Only repeats can show it grown.
+"""
 _FAILING = ("failed", "worse")
 
 
@@ -111,7 +114,8 @@ def losses_of(pair: Pair) -> list[Loss]:
     watched = pair.critical or (pair.was_unlucky and not unchanged)
     for check in sorted(new.checks.keys() - {loss.check for loss in found}) if pair.compared else ():
         harms = new.harms(check) & old.harms(check)
-        if harms or (watched and not found and old.having(check, "failed") and new.having(check, "failed")):
+        matters = watched or (not unchanged and any(f.score == "grounded" for f in new.findings(check)))
+        if harms or (matters and not found and old.having(check, "failed") and new.having(check, "failed")):
             cause: Cause = "standard" if unchanged else "model"
             kind: Kind = "failed" if pair.was_unlucky and not (unchanged or harms) else "standing"
             found.append(Loss(pair.case, kind, cause, check, new.findings(check), harms=harms))
@@ -149,9 +153,9 @@ def _lost_checks(pair: Pair, old: Ledger, b_before: Ledger, a_now: Ledger, new: 
     whole, by_old = {} if unpaired and not pair.rescored else new.lost_from(old), b_before.lost_from(old)
     agents: dict[str, tuple[Lost, Ledger]] = {}
     if not (unpaired or pair.edited):
-        agents = {c: (kind, old) for c, kind in by_old.items() if kind in _FAILING and not old.blind_to(c)}
+        agents = {c: (kind, old) for c, kind in by_old.items() if kind in _FAILING and old.can_make(c)}
         by_new = new.lost_from(a_now).items()
-        agents |= {c: (kind, a_now) for c, kind in by_new if kind == "unchecked" or not a_now.blind_to(c)}
+        agents |= {c: (kind, a_now) for c, kind in by_new if kind == "unchecked" or a_now.can_make(c)}
     certain = _on_the_same_replies(a_now, new) if not (unpaired or pair.edited) else {}
     agents |= {check: (kind, a_now) for check, (kind, _) in certain.items() if check not in agents}
     for check in {**whole, **(by_old if pair.rescored else {}), **agents}:

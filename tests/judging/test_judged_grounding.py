@@ -443,3 +443,30 @@ def test_equal_conversations_are_judged_once_though_the_clock_moves_on(project, 
         monkeypatch.setattr(f"harness.{module}.real_now", lambda: f"2026-03-02T09:00:{next(seconds):02}+00:00")
     harness.run(record="missing", trials=3)
     assert len(court.asked) == 1
+
+
+@pytest.mark.parametrize(
+    ("at_base", "first", "always", "verdict"),
+    [
+        ("trams are on strike", "trams are on strike", True, "regressed"),
+        ("trams are on strike", "trams are on strike", False, "pass"),
+        ("words that nobody said", "trams are on strike", False, "pass"),
+        ("words that nobody said", "trams are on strike", True, "regressed"),
+    ],
+)
+def test_repeats_settle_an_objection_where_the_base_had_bad_luck(project, at_base, first, always, verdict):
+    court, quotes = Court(project), iter([at_base, first])
+
+    def model(request):
+        instructions, last = request["messages"][0]["content"], request["messages"][-1]["content"]
+        court.answer = BOAST + " Enjoy!" * ("colour" in instructions)
+        if instructions == wording.JUDGE_FABRICATION and BOAST in last:
+            quote = next(quotes, first if always and "Enjoy" in last else None)
+            court.objections = [{"quote": quote}] if quote else []
+        return court(request)
+
+    project.model.script = model
+    recorded(), commit()
+    project.prompt("v1", "Add colour.")
+    found = harness.check(concurrency=1)
+    assert found.verdict == verdict and found.live_runs > 1
