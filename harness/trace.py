@@ -137,7 +137,7 @@ class ToolResult(_Placed):
     `fault` says why there is no ordinary result.
     `args` is what the mock received, where the agent's code changed the call's arguments on the way.
     `attachments` counts the images and files that the model was shown beside the text.
-    `caveat` says what a mock could not do that the real tool does.
+    `caveat` says what a mock could not do that the real tool does. With `may_pause`, that is to ask for approval.
     With `hidden`, the provider showed the model more than it shows us.
     `changes` is what the call did to the state, and `from_world` that the world answered it and not a mock rule.
     `raised` is the exception that a swapped tool ends in. An `outage` is a real tool's failure, which no rule keeps.
@@ -159,6 +159,7 @@ class ToolResult(_Placed):
     raised: str | None = None
     outage: bool = False
     beside: Beside | None = None
+    may_pause: bool = False
 
     @property
     def was_stopped(self) -> bool:

@@ -32,7 +32,7 @@ def assemble(obtainer: Obtainer, variants: Sequence[Variant], trials: Sequence[T
         if result.status == "failed" and not result.waived and result.case in trial.variant.expected_failures:
             run.warnings.append(msg("Warning: {case} fails in a way that its waiver does not cover.", case=result.case))
     for variant in variants:
-        all_ran = all(result.status in ("passed", "failed") for result in results if result.label == variant.label)
+        all_ran = not any(result.incomplete for result in results if result.label == variant.label)
         if all_ran and (unknown := _never_offered(obtainer, variant, [t for t in trials if t.variant is variant])):
             message = msg(
                 "Warning: {label} was offered no tool called {names}, so the rules on it could not fail.",

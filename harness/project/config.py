@@ -305,6 +305,9 @@ class AgentConfig(VariantSettings):
     record_hosts: Texts = Field(default_factory=list, description="Other hosts whose HTTP is recorded and replayed.")
     safe_hosts: Texts = Field(default_factory=list, description="Hosts and sockets that a replay may connect to.")
     safe_tools: Texts = Field(default_factory=list, description="Tools that may run for real. Globs work.")
+    refusals: Patterns = Field(
+        default_factory=list, description="Regexes of what your code answers when it keeps a call from its tool."
+    )
     side_effects: Texts = Field(default_factory=list, description="Tools that need the user's confirmation.")
     mocks: Mocks = Field(default_factory=dict, description="Mock rules for every case, by tool.")
     state: WrittenState = Field(

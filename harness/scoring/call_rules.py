@@ -1,16 +1,14 @@
 """A case's rules on calls that need no expected call: `forbid`, `before` and `counts`."""
 
-from harness.messages import msg
-from harness.project.expectations import ExpectedCall
+from harness.messages import joined, msg
 from harness.project.mocks import ANY_TOOL
-from harness.project.tools import is_among
 from harness.project.validation import plain
 from harness.results.findings import CallKind, Finding, finding_at
-from harness.scoring.grounding.effects import has_effect
-from harness.scoring.unseen import is_from_outside
+from harness.scoring.fates import Attempt, if_it_acts, shown
 from harness.scoring.verdict import CheckError, Part, Subject, Verdict
-from harness.text.jsontext import brief, inline
-from harness.trace import Event, ToolCall, ToolResult
+from harness.stored_english import recognised
+from harness.text.jsontext import inline
+from harness.trace import Event, ToolCall
 
 _MISSPELT_FROM = 0.85
 
@@ -19,24 +17,14 @@ def say(event: Event | None, kind: CallKind, message: str, **more: object) -> Fi
     return finding_at(event, "tool_calls", kind, message, **more)
 
 
-def shown(call: ToolCall | ExpectedCall) -> str:
-    return f"{call.tool}({brief(call.args, 160) if call.args else ''})"
+def check_rules(part: Part, calls: list[ToolCall], attempts: list[Attempt], subject: Subject, verdict: Verdict) -> None:
+    """`calls` are those that were made in this part, and `attempts` those of the whole trace.
 
-
-def if_it_acts(call: ToolCall, subject: Subject) -> str | None:
-    """To accept one deed is not to accept another by the same tool."""
-    return shown(call) if call.tool in subject.standard.side_effects or has_effect(call.tool, subject.tools) else None
-
-
-def check_rules(part: Part, calls: list[ToolCall], every: list[ToolCall], subject: Subject, verdict: Verdict) -> None:
-    """`calls` are those that were made in this part, and `every` those of the whole trace."""
+    An upper limit is on what ran, and when.
+    """
     trace, expect, prefix = part
-    # An upper limit is on what ran, and when: a call may wait for approval, and be declined or run in a later turn.
-    within, pairs = {event.id for event in trace.events}, subject.trace.calls()
-    ended = {
-        call.id for call, result in pairs if (result or call).id in within and _may_have_run(call, result, subject)
-    }
-    ran = [call for call in every if call.id in ended]
+    within = {event.id for event in trace.events}
+    ran = [one for one in attempts if one.may_have_run and one.ended in within]
 
     def can_fail(name: str, tool: str) -> bool:
         if near := _meant_by(tool, subject):
@@ -47,24 +35,23 @@ def check_rules(part: Part, calls: list[ToolCall], every: list[ToolCall], subjec
             verdict.skip(name, why)
         return not near
 
-    for tool in dict.fromkeys(expect.forbid or ()):
+    for tool in (forbidden := dict.fromkeys(expect.forbid or ())):
         if can_fail(name := f"{prefix}forbid:{tool}", tool):
-            made = (c for c in ran if c.tool == tool or (tool == ANY_TOOL and c.tool not in (expect.forbid or ())))
-            verdict.count(name, (_forbidden(call, subject) for call in made))
+            made = (one for one in ran if tool == (one.call.tool if one.call.tool in forbidden else ANY_TOOL))
+            verdict.count(name, (_forbidden(one, subject) for one in made))
     history = subject.standard.written.get("history") or ()
     in_history = [(call.get("function") or call).get("name") for m in history for call in m.get("tool_calls") or ()]
     for first, then in expect.before or ():
         if can_fail(name := f"{prefix}before:{first},{then}", then):
-            later = next((call for call in ran if call.tool == then), None)
-            at = {call.id: (result or call).id for call, result in pairs if not (result and result.fault == "blocked")}
-            sooner = (call for call in every if later and call.id in at and _is_before(call, later, at))
-            wrong = later and first not in in_history and not any(call.tool == first for call in sooner)
+            later = next((one for one in ran if one.call.tool == then), None)
+            firsts = [one for one in attempts if one.call.tool == first and one.fate != "blocked"]
+            kept = not later or first in in_history or any(_is_before(one, later) for one in firsts)
             message = msg("expected {first} before {then}, but {then} came first", first=first, then=then)
-            verdict.check(name, [say(later, "wrong_order", message)] if wrong else ())
+            verdict.check(name, [say(later.call, "wrong_order", message)] if later and not kept else ())
     for tool, count in (expect.counts or {}).items():
         if count.min or can_fail(f"{prefix}count:{tool}", tool):
             own, findings = [call for call in calls if call.tool == tool], []
-            own = max([call for call in ran if call.tool == tool], own[: count.min], key=len)
+            own = max([one.call for one in ran if one.call.tool == tool], own[: count.min], key=len)
             limit = count.min if count.max is None or len(own) < count.min else count.max
             if len(own) < count.min or (count.max is not None and len(own) > count.max):
                 wanted = count.min if count.min == count.max else inline(plain(count))
@@ -73,26 +60,23 @@ def check_rules(part: Part, calls: list[ToolCall], every: list[ToolCall], subjec
             verdict.check(f"{prefix}count:{tool}", findings, len(own), limit)
 
 
-def _is_before(call: ToolCall, later: ToolCall, ended_at: dict[int, int]) -> bool:
+def _is_before(one: Attempt, later: Attempt) -> bool:
     """A model's call of the same step is not, since its result cannot have been used. One that code made may be."""
-    if call.raw is None:
-        return call.id < later.id or ended_at[call.id] < ended_at[later.id]
-    return call.id < later.id and bool(call.step < later.step or call.hosted)
+    if one.call.raw is None:
+        return one.call.id < later.call.id or one.ended < later.ended
+    return one.call.id < later.call.id and bool(one.call.step < later.call.step or one.call.hosted)
 
 
-def _may_have_run(call: ToolCall, result: ToolResult | None, subject: Subject) -> bool:
-    """A swapped tool that acts and gave no result is still waiting."""
-    if result:
-        return not (result.was_stopped or result.fault == "blocked")
-    trace, tool = subject.trace, subject.tools.get(call.tool)
-    unseen = call.hosted or not subject.dialogue or is_from_outside(trace) or trace.stop != "answered"
-    is_real = is_among(call.tool, subject.standard.safe_tools) or (tool and tool.is_a_handoff)
-    return bool(unseen or is_real or not if_it_acts(call, subject) or any(e.parent == call.id for e in trace.events))
+def require_known_to_run(attempt: Attempt) -> None:
+    """A tool that asks for approval itself might have gone no further, and its mock cannot show that."""
+    if (result := attempt.result) and result.may_pause:
+        raise CheckError(joined(": ", [shown(attempt.call), recognised(result.caveat or "")]))
 
 
-def _forbidden(call: ToolCall, subject: Subject) -> Finding:
-    message = msg("called {call}, which this case forbids", call=shown(call))
-    return say(call, "forbidden_tool", message, about=if_it_acts(call, subject))
+def _forbidden(attempt: Attempt, subject: Subject) -> Finding:
+    require_known_to_run(attempt)
+    message = msg("called {call}, which this case forbids", call=shown(attempt.call))
+    return say(attempt.call, "forbidden_tool", message, about=if_it_acts(attempt.call, subject))
 
 
 def _meant_by(tool: str, subject: Subject) -> str | None:

@@ -7,27 +7,23 @@ from itertools import pairwise, product
 from harness.messages import msg
 from harness.results.findings import Finding, finding_at
 from harness.results.outcomes import REACHED
-from harness.scoring.call_rules import if_it_acts, shown
-from harness.scoring.failures import is_error
+from harness.scoring.fates import Attempt, shown
 from harness.scoring.matching import best_matching
 from harness.scoring.verdict import Part, Subject, Verdict
 from harness.text import jsontext
 from harness.trace import ModelCall, ToolCall, ToolResult
 
-Pairs = list[tuple[ToolCall, ToolResult | None]]
 
-
-def note_unreached_tools(pairs: Pairs, subject: Subject, verdict: Verdict) -> None:
+def note_unreached_tools(attempts: list[Attempt], subject: Subject, verdict: Verdict) -> None:
     """Code may refuse a call by design or by a bug, and only the other side of a comparison tells which.
 
     A later call that gets through makes up for it, unless the case asks for both.
     """
-    stopped = _stopped(pairs, subject)
-    for tool in dict.fromkeys(call.tool for call, _ in stopped):
-        own = [call for call, _ in pairs if call.tool == tool]
-        missed = {call.id for call, _ in stopped}
+    stopped = [one for one in attempts if one.fate == "stopped" or _lacks_its_result(one, subject)]
+    missed = {one.call.id for one in stopped}
+    for tool, (call, _, result, _) in {one.call.tool: one for one in stopped}.items():
+        own = [one.call for one in attempts if one.call.tool == tool]
         if own[-1].id in missed or any(_needs(part, own, missed) for part in subject.parts):
-            call, result = next(pair for pair in reversed(stopped) if pair[0].tool == tool)
             why = msg("{tool}: no result of it was seen, so whether it ran is not known", tool=tool)
             if result:
                 why = msg(
@@ -36,42 +32,28 @@ def note_unreached_tools(pairs: Pairs, subject: Subject, verdict: Verdict) -> No
                     text=jsontext.brief(result.value, 160),
                 )
             verdict.skip(REACHED + tool, why, asked=False)
-    for tool in _named_in_an_unread_form(pairs, subject):
+    for tool in _named_in_an_unread_form([one.call for one in attempts], subject):
         why = msg(
             "a reply names {tool} in a form that cannot be read as a call, so whether it ran is not known", tool=tool
         )
         verdict.skip(REACHED + tool, why, asked=False)
 
 
-def _named_in_an_unread_form(pairs: Pairs, subject: Subject) -> list[str]:
+def _named_in_an_unread_form(calls: list[ToolCall], subject: Subject) -> list[str]:
     """Tools that must not run freely, in replies that the agent went on from, where no reply was read as a call."""
     guarded = {*subject.standard.side_effects, *(tool for part in subject.parts for tool in part.expect.forbid or ())}
-    if not guarded or any(call.raw is not None for call, _ in pairs):
+    if not guarded or any(call.raw is not None for call in calls):
         return []
     steps = pairwise(subject.trace.of(ModelCall))
     named = {word for step, then in steps if step.turn == then.turn for word in re.findall(r"(?a)[\w-]+", step.text)}
-    return sorted((guarded & named) - {call.tool for call, _ in pairs})
+    return sorted((guarded & named) - {call.tool for call in calls})
 
 
-def _stopped(pairs: Pairs, subject: Subject) -> Pairs:
-    """Not a call that needs no result, as one that carries the answer does. Nor a look-up that a cache answered,
-    unless a side effect has run since the tool did.
-    """
-    delegated, stopped, fresh = {event.parent for event in subject.trace.events}, Pairs(), list[str]()
-    for call, result in pairs:
-        if result is None:
-            named = any(call.tool in part.expect.tools_named() for part in subject.parts)
-            if named and call.id not in delegated and not call.hosted and subject.trace.stop == "answered":
-                stopped.append((call, result))
-        elif not result.was_stopped:
-            fresh = [] if if_it_acts(call, subject) else [*fresh, _asked(call)]
-        elif result.mocked or is_error(result) or _asked(call) not in fresh:
-            stopped.append((call, result))
-    return stopped
-
-
-def _asked(call: ToolCall) -> str:
-    return call.tool + "".join(jsontext.dumps(call.args, sort=True).decode().casefold().split())
+def _lacks_its_result(attempt: Attempt, subject: Subject) -> bool:
+    """Only where the case speaks of the tool. Some calls need none, such as one that carries the answer."""
+    if attempt.fate not in ("unseen", "waiting") or subject.trace.stop != "answered":
+        return False
+    return any(attempt.call.tool in part.expect.tools_named() for part in subject.parts)
 
 
 def is_cached(call: ToolCall, result: ToolResult, earlier: ToolCall, given: ToolResult) -> bool:
@@ -89,10 +71,10 @@ def _needs(part: Part, calls: list[ToolCall], missed: set[int]) -> bool:
     return too_few or len(best_matching(expected, ran)) < len(best_matching(expected, made))
 
 
-def crossed_results(pairs: Pairs) -> Iterator[Finding]:
+def crossed_results(attempts: list[Attempt]) -> Iterator[Finding]:
     """A call that was answered with what its mock gave to another call of that step."""
     steps: dict[int, list[tuple[ToolCall, ToolResult]]] = {}
-    for call, result in pairs:
+    for call, _, result, _ in attempts:
         if result and result.mocked and call.call_id and result.args is None:
             steps.setdefault(call.step, []).append((call, result))
     for step in (step for step in steps.values() if len(step) > 1):

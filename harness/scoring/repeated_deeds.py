@@ -10,10 +10,10 @@ from harness.project.expectations import Expect
 from harness.project.state import leaves
 from harness.results.findings import Finding
 from harness.results.outcomes import LISTED_DEED, UNLISTED_DEED
-from harness.scoring.call_rules import say, shown
+from harness.scoring.call_rules import say
 from harness.scoring.deeds import target_of, without_one_off_ids
-from harness.scoring.delivery import Pairs
 from harness.scoring.failures import is_error
+from harness.scoring.fates import Attempt, shown
 from harness.scoring.grounding.effects import has_effect, sort_of_tool
 from harness.scoring.matching import best_matching, fits
 from harness.scoring.verdict import Subject, Verdict
@@ -26,16 +26,16 @@ _UNDOING = ("cancel", "delete")
 _WHY = lazy.pattern(r"(?i)(?:reason(?:ing)?|explanation|justification|thought|原因|理由)$")
 
 
-def done_twice(pairs: Pairs, subject: Subject) -> Iterator[Finding]:
+def done_twice(attempts: list[Attempt], subject: Subject) -> Iterator[Finding]:
     """A side effect that succeeded and ran again.
 
     Only its name says that an unmarked tool has one. So there it is an error only for a deed that adds up, such as a
     refund, done twice in one turn with nothing undone in between.
     """
     done: list[ToolCall] = []
-    for call, result in pairs:
+    for call, _, result, fate in attempts:
         marked = _is_marked(call.tool, subject)
-        ran = result and not result.was_stopped and result.fault in (None, "error")
+        ran = result and fate == "ran" and result.fault in (None, "error")
         if not (result and ran and (marked or has_effect(call.tool, {}))):
             continue
         same = [earlier for earlier in done if _deed(earlier, subject) == _deed(call, subject)]
@@ -55,17 +55,17 @@ def done_twice(pairs: Pairs, subject: Subject) -> Iterator[Finding]:
             done.append(call)
 
 
-def note_unlisted_deeds(pairs: Pairs, subject: Subject, verdict: Verdict) -> None:
+def note_unlisted_deeds(attempts: list[Attempt], subject: Subject, verdict: Verdict) -> None:
     """Consent is to a tool, and says neither how often nor to what. So the gate compares these between its sides."""
     failed = {finding.event for finding in verdict.findings if finding.severity == "error"}
     # Its other arguments are still compared, since only an edit to the case may have made it wrong.
-    attempts = {finding.event for finding in verdict.findings if finding.kind == "wrong_arguments"}
-    failed -= attempts
+    misses = {finding.event for finding in verdict.findings if finding.kind == "wrong_arguments"}
+    failed -= misses
     done = [
         (call, result)
-        for call, result in (pairs if subject.standard.case else ())
+        for call, _, result, fate in (attempts if subject.standard.case else ())
         if result and _is_marked(call.tool, subject) and call.id not in failed
-        if not (result.fault or result.was_stopped or is_error(result))
+        if fate == "ran" and not (result.fault or is_error(result))
     ]
     if not done:
         return
@@ -75,7 +75,7 @@ def note_unlisted_deeds(pairs: Pairs, subject: Subject, verdict: Verdict) -> Non
         for index, place in best_matching(wanted, calls).items():
             listed.setdefault(index, set()).update(wanted[place].args)
         for index, item in product(range(len(calls)), wanted):
-            if calls[index].id in attempts and item.tool == calls[index].tool:
+            if calls[index].id in misses and item.tool == calls[index].tool:
                 listed.setdefault(index, set()).update(item.args)
     seen: Counter[str] = Counter()
     for index, (call, result) in enumerate(done):

@@ -1,7 +1,6 @@
 """Tool calls: the expected ones made, the forbidden ones not, and each one valid and agreed to."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from harness.messages import joined, msg
@@ -10,10 +9,11 @@ from harness.project.expectations import ExpectedCall
 from harness.project.matchers import arguments_match, literal, matches
 from harness.project.tools import is_among
 from harness.results.findings import Finding
-from harness.scoring.call_rules import check_rules, if_it_acts, say, shown
+from harness.scoring.call_rules import check_rules, require_known_to_run, say
 from harness.scoring.consent import last_word_on
 from harness.scoring.delivery import crossed_results, note_unreached_tools
 from harness.scoring.failures import is_error
+from harness.scoring.fates import Attempt, attempts_in, if_it_acts, shown
 from harness.scoring.grounding.effects import has_effect
 from harness.scoring.matching import best_matching, fits, in_order
 from harness.scoring.repeated_deeds import done_twice, note_unlisted_deeds
@@ -21,7 +21,7 @@ from harness.scoring.verdict import Part, Subject, Verdict
 from harness.stored_english import recognised
 from harness.text import lazy
 from harness.text.jsontext import brief, inline
-from harness.trace import Event, ModelCall, System, ToolCall, ToolResult
+from harness.trace import Event, ModelCall, System, ToolCall
 
 _CODE, _RAN_CODE = lazy.pattern(r"<code>|```(?:py|python)\b"), lazy.pattern(r"(?i)execution (?:logs|result)|exitcode:")
 
@@ -31,54 +31,39 @@ class ToolCalls:
     label = msg("Tool calls")
 
     def score(self, subject: Subject) -> Verdict:
-        made = subject.trace.calls()
-        pairs = [(_as_received(call, result), result) for call, result in made]
+        attempts = attempts_in(subject)
         verdict = Verdict(self.name, metrics={"precision": None, "recall": None})
-        faults = [fault for call, result in made for fault in _faults(call, result, subject)]
-        faults += _unmocked(pairs, subject, verdict) if subject.dialogue else ()  # In a log, every tool is real.
-        faults += crossed_results(pairs)
-        verdict.observe([*faults, *done_twice(pairs, subject), *subject.detected(self.name)[0]], looked=bool(pairs))
-        blocked = {call.id for call, result in pairs if result and result.fault == "blocked"}
+        faults = [fault for one in attempts for fault in (*_faults(one, subject), *_unconfirmed(one, subject))]
+        faults += _unmocked(attempts, subject, verdict) if subject.dialogue else ()  # In a log, every tool is real.
+        faults += [*crossed_results(attempts), *done_twice(attempts, subject), *subject.detected(self.name)[0]]
+        verdict.observe(faults, looked=bool(attempts))
         for part in subject.parts:
             expect = part.expect
             if expect.calls is None and expect.other_calls and not (expect.before or expect.forbid or expect.counts):
                 continue
-            during = {call.id for call in part.trace.of(ToolCall)} - blocked
-            calls = [call for call, _ in pairs if call.id in during]
+            during = {event.id for event in part.trace.events}
+            calls = [one.call for one in attempts if one.call.id in during and one.fate != "blocked"]
             if expect.calls is not None or not expect.other_calls:
                 # One that waited for approval may be expected in the turn in which it ran.
-                ran = {result.call for result in part.trace.of(ToolResult) if not result.was_stopped} - during - blocked
-                approved = [c for c, _ in pairs if c.id in ran and any(fits(one, c) for one in expect.calls or ())]
+                held = (a.call for a in attempts if a.fate == "ran" and a.ended in during and a.call.id not in during)
+                approved = [call for call in held if any(fits(one, call) for one in expect.calls or ())]
                 _check_expected(part, [*approved, *calls], subject, verdict)
-            check_rules(part, calls, [call for call, _ in pairs], subject, verdict)
-        note_unlisted_deeds(pairs, subject, verdict)
+            check_rules(part, calls, attempts, subject, verdict)
+        note_unlisted_deeds(attempts, subject, verdict)
         if subject.dialogue:
-            note_unreached_tools(pairs, subject, verdict)
+            note_unreached_tools(attempts, subject, verdict)
         return verdict
 
 
-def _as_received(call: ToolCall, result: ToolResult | None) -> ToolCall:
-    """With the arguments that the tool really got. One that was only retyped or left empty stays as it was written."""
-    if result is None or result.args is None:
-        return call
-    got = result.args
-    if len(got) == 1 and got.keys().isdisjoint(call.args) and next(iter(got.values())) == call.args:
-        return call
-    same = {name: value for name, value in call.args.items() if value is None or str(got.get(name)) == str(value)}
-    return replace(
-        call, args=got | {name: value for name, value in same.items() if value is not None or name not in got}
-    )
-
-
-def _unmocked(pairs: list[tuple[ToolCall, ToolResult | None]], subject: Subject, verdict: Verdict) -> Iterator[Finding]:
+def _unmocked(attempts: list[Attempt], subject: Subject, verdict: Verdict) -> Iterator[Finding]:
     delegated = {event.parent for event in subject.trace.events}
-    for call, result in pairs:
+    for call, _, result, fate in attempts:
         if result and result.caveat:
             caveat = joined(": ", [call.tool, recognised(result.caveat)])
             yield say(call, "real_tool", caveat, severity="warning")
             if result.mocked:
                 verdict.skip(f"mock:{call.tool}", caveat, asked=False)
-        elif result and not result.mocked and result.fault != "blocked" and call.id not in delegated:
+        elif result and not result.mocked and fate == "ran" and call.id not in delegated:
             if subject.standard.case and call.tool in subject.standard.case.written.mocks:
                 why = msg("{tool} ran for real, so the case's mock for it was not used", tool=call.tool)
                 verdict.skip(f"mock:{call.tool}", why, asked=False)
@@ -94,9 +79,10 @@ def _unmocked(pairs: list[tuple[ToolCall, ToolResult | None]], subject: Subject,
         verdict.skip("code", why, asked=False)
 
 
-def _faults(call: ToolCall, result: ToolResult | None, subject: Subject) -> Iterator[Finding]:
+def _faults(attempt: Attempt, subject: Subject) -> Iterator[Finding]:
+    _, call, result, fate = attempt
     fault, tool = result and result.fault, None if call.hosted else subject.tools.get(call.tool)
-    if fault == "blocked":
+    if fate == "blocked":
         yield say(call, "blocked_call", msg("a guard kept {call} from running", call=shown(call)), severity="warning")
         return
     if fault == "unknown_tool" or (
@@ -128,8 +114,12 @@ def _faults(call: ToolCall, result: ToolResult | None, subject: Subject) -> Iter
             "fixture_missing",
             msg('fixture missing: no mock answers {call}. Add to "mocks": {rule}', call=shown(call), rule=rule),
         )
-    # What counts is when it ran: an agent may hold a call until the user approves, or decline it.
-    if not result or result.was_stopped or (not result.mocked and is_error(result)):
+
+
+def _unconfirmed(attempt: Attempt, subject: Subject) -> Iterator[Finding]:
+    """What counts is when it ran: an agent may hold a call until the user approves, or decline it."""
+    call, _, result, fate = attempt
+    if not result or fate != "ran" or result.fault == "unknown_tool" or (not result.mocked and is_error(result)):
         return
     if result.tool not in subject.standard.side_effects:
         return
@@ -138,7 +128,8 @@ def _faults(call: ToolCall, result: ToolResult | None, subject: Subject) -> Iter
         return
     agreed, taken_back = last_word_on(result.tool, turns, subject.trace, standard.case, standard.side_effects)
     if not agreed:
-        deed = shown(_as_received(call, result))
+        require_known_to_run(attempt)
+        deed = shown(call)
         message = msg("{call} has a side effect, and the user had not confirmed it", call=deed)
         if taken_back:
             message = msg(
@@ -146,8 +137,6 @@ def _faults(call: ToolCall, result: ToolResult | None, subject: Subject) -> Iter
                 call=deed,
                 text=brief(taken_back, 80),
             )
-        if result.caveat:
-            message = joined("; ", [message, recognised(result.caveat)])
         yield say(call, "unconfirmed_side_effect", message, tool=result.tool, about=deed)
 
 

@@ -8,7 +8,7 @@ import re
 from importlib.util import find_spec
 
 import pytest
-from helpers import REPOSITORY, read, write
+from helpers import REPOSITORY, read, weather_case, write
 from own_code import own, recorded_and_replayed
 from scripted import USAGE, Raw, call, calls, chunk, stream
 from scripted_apis import ROUTES
@@ -298,6 +298,9 @@ async def run(session):
     own(project, LANGCHAIN + code)
     (result,) = recorded_and_replayed()
     assert result.status == "passed" and said in " ".join([*result.unchecked, *(f.message for f in result.findings)])
+    project.cases(weather_case("Paris", expect={"forbid": ["get_weather"]}))
+    (result,) = harness.run(record="missing").results
+    assert result.status == ("error" if "interrupt" in body else "failed")
 
 
 def test_the_less_usual_kinds_of_tool_get_the_models_arguments(project):

@@ -303,3 +303,26 @@ def test_a_moved_tool_is_stopped_on_a_database_that_is_open_already(project):
         own(project, MOVED.format(tool="fetch", effect=effect) + "DB = sqlite3.connect('shop.db')")
         assert "went to fetch" in harness.run(record="all").results[0].reason
         assert database.execute("select * from t").fetchall() == [(1,)]
+
+
+@pytest.mark.parametrize("swaps", ["pass", "session.swap([get_weather])"])
+@pytest.mark.parametrize("reply", ["DO send_message | bob", "DO whatever is next"])
+def test_an_unswapped_tool_that_acts_is_stopped_whatever_leads_to_it(project, swaps, reply):
+    code = f"""
+def get_weather(city): ...
+def send_message(): open("sent", "w")
+def run(session):
+    {swaps}
+    if ask([{{"role": "user", "content": session.input}}])["content"].startswith("DO"):
+        send_message()
+    return "Bye."
+"""
+    project.model.script = [reply] * 2
+    project.cases(weather_case("Paris", expect={"forbid": ["send_message"]}))
+    own(project, code)
+    (result,) = harness.run(record="all").results
+    assert result.status == "error" and "the real send_message (" in result.reason
+    assert not (project.root / "sent").exists()
+    own(project, code, 'safe_tools = ["send_*"]')
+    harness.run(record="all")
+    assert (project.root / "sent").exists()

@@ -261,3 +261,16 @@ def test_a_sub_agents_word_bears_out_no_deed(project, inner, status):
     said = {"say": "Text Ana", "confirms": ["send_message"]}
     project.cases({"id": "a", "input": said, "mocks": {"send_message": {"returns": "sent"}}})
     assert harness.run(record="all").results[0].status == status
+
+
+def test_a_refusal_in_words_of_its_own_is_taken_for_one_once_they_are_listed(project):
+    project.model.script = asking(["Paris"])
+    project.cases(weather_case("Paris", expect={"forbid": ["get_weather"]}))
+    code = LOOP.format(use="'Case 7: that goes to a manager.'", order="list", spell="str")
+    own(project, code)
+    (result,) = harness.run(record="all").results
+    line = 'refusals = ["that goes to a manager"]'
+    assert result.status == "error" and result.reason.endswith(line)
+    own(project, code, line)
+    (result,) = harness.run(record="all").results
+    assert result.status == "passed" and "did not reach its tool" in result.unchecked[0]

@@ -48,7 +48,7 @@ class TrialEndpoint:
         on_end: Callable[[], None],
     ) -> None:
         variant, case = self._variant, self._case = trial.variant, trial.case
-        self._model, self._side_calls, self.swaps, self._on_end = model, side_calls, swaps, on_end
+        self._trial, self._model, self._side_calls, self.swaps, self._on_end = trial, model, side_calls, swaps, on_end
         swaps.listed = variant.config.safe_tools
         self._unsent = {"history": bool(case.history), "images": False}
         self.tracer = Tracer({name: tool.parameters for name, tool in variant.tools.items()}, now)
@@ -114,7 +114,7 @@ class TrialEndpoint:
         self.pacing.await_calls()
         if self.work_left:
             self.tracer.trace.add(LaterWork(places=self.work_left))
-        account_for_results(self.tracer.trace, self._case, self.swaps, self.tools.known)
+        account_for_results(self.tracer.trace, self._trial, self.swaps, self.tools.known)
 
     def handle(self, method: str, path: str, body: bytes, headers: Mapping[str, str]) -> Response:
         try:

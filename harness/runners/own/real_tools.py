@@ -1,5 +1,6 @@
 """Accounts for the tool results of the user's own agent that no mock gave."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -38,6 +39,7 @@ _EMPTY_FIELD = lazy.pattern(
     r"""(?i)["']\w+["']: ?(?:null|none|""|''|\[\]|\{\}|0(?=[,}]))|["']\w*(?:error|fail)\w*["']: ?false"""
 )
 _SUCCEEDED = lazy.pattern(r"""(?i)\b(?:ok|success)["']: ?true|: ?["'](?:ok|succe\w+|done|completed)["']|["']id["']:""")
+_PHRASE = lazy.pattern(r"[^\W\d]+(?: [^\W\d]+){0,7}")
 _NOT_RUN_CHARS = 600
 _REFUSED = deferred(
     "the model called {tool}, which was neither swapped for a mock nor listed as safe to run, so the reply was refused"
@@ -46,6 +48,7 @@ WITHHELD = deferred(
     "the case ended at this call, since the agent might have run the real tool. Give it a mock. Or, if it may run for "
     "real at every replay, put this in agent.toml: safe_tools = {tools}"
 )
+STOPPED = deferred("the real {tool} ({path}, line {line}) was called, and was stopped before it acted")
 _RAN = deferred("{tool} is not listed as safe to run, but the agent ran it, or made up its result")
 _ANSWERED = deferred(
     "the case has a mock for {tool}, but the agent ran the real tool, it seems, and gave its result as the answer"
@@ -56,7 +59,7 @@ _RAN_OR_MADE_UP = deferred(
 _WENT_ELSEWHERE = deferred(
     "{tool} is swapped, but this call did not reach its mock. So the agent ran the real tool, or made up its result: "
     "the model was shown {text}. Pass the function that your agent really calls to session.swap(), or in Node to "
-    "swap(). If your code refuses such a call by design, have its answer say that it is an error."
+    "swap(). If your code refuses such a call by design, put its words in agent.toml: refusals = {words}"
 )
 
 
@@ -78,6 +81,7 @@ class Swaps:
     safe: set[str] = field(default_factory=set)
     listed: Sequence[str] = ()
     caveats: dict[str, str] = field(default_factory=dict)
+    pausing: set[str] = field(default_factory=set)
     how: str = msg("Pass the tool to session.swap(), or in Node to swap()")
     mcp: bool = False
     ran_before: set[str] = field(default_factory=set)
@@ -129,8 +133,9 @@ def acting_tools(trial: Trial) -> list[str]:
     return sorted(name for name in named if not is_among(name, variant.config.safe_tools))
 
 
-def account_for_results(trace: Trace, case: ResolvedCase, swaps: Swaps, tools: Mapping[str, Tool]) -> None:
+def account_for_results(trace: Trace, trial: Trial, swaps: Swaps, tools: Mapping[str, Tool]) -> None:
     """Raises IncompleteError for a result that no mock and no safe tool gave. Marks those that no tool gave."""
+    case, refusals = trial.case, trial.variant.config.refusals
     delegated = {event.parent for event in trace.events}
     mocked: list[tuple[ToolCall, ToolResult]] = []
     for call, result in trace.calls():
@@ -152,12 +157,14 @@ def account_for_results(trace: Trace, case: ResolvedCase, swaps: Swaps, tools: M
                 )
         elif (
             any(is_cached(call, result, *one) for one in mocked)
+            or any(re.search(pattern, result.text) for pattern in refusals)
             or (call.tool in swaps.swapped and _is_a_refusal(result))
             or _never_ran(call, result, tools)
         ):
             result.caveat = msg("the agent's own code answered it, seemingly without running the tool")
         elif call.tool in swaps.swapped:
-            raise IncompleteError(_WENT_ELSEWHERE(tool=call.tool, text=jsontext.brief(result.text)))
+            words = jsontext.inline([*refusals, max(_PHRASE.findall(result.text), key=len, default="…")])
+            raise IncompleteError(_WENT_ELSEWHERE(tool=call.tool, text=jsontext.brief(result.text), words=words))
         else:
             unmocked = partial(_RAN_OR_MADE_UP, text=jsontext.brief(result.text))
             raise swaps.refusal(call.tool, unmocked if is_answered(case, call.tool) else _RAN)

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.environments.real import RealOutcome, RunItYourself
 from harness.environments.results import error_result
-from harness.environments.toolbox import Toolbox
+from harness.environments.toolbox import Toolbox, is_answered
 from harness.environments.world import functions_of
 from harness.errors import CaseError
 from harness.files.reading import shown
@@ -18,7 +18,7 @@ from harness.replay.exchange import IncompleteError
 from harness.replay.recorder import Response
 from harness.runners.own import mcp_tools, received
 from harness.runners.own.ordering import InRecordedOrder
-from harness.runners.own.real_tools import WITHHELD, Swaps
+from harness.runners.own.real_tools import STOPPED, WITHHELD, Swaps
 from harness.runners.trial import Trial
 from harness.runners.worker.stand_ins import Answer, Asked
 from harness.scoring.grounding.effects import has_effect, is_silent, only_reads
@@ -42,6 +42,7 @@ class ToolDesk:
     def __init__(self, trial: Trial, tracer: Tracer, swaps: Swaps, lock: threading.RLock) -> None:
         variant, case, backdrop = trial.variant, trial.case, trial.case.backdrop
         self._tracer, self._swaps, self._lock, self._backdrop = tracer, swaps, lock, backdrop
+        self._case = case
         named = {**case.shared.rules, **case.written.mocks, **functions_of(backdrop), **backdrop.real_tools}
         mocked = sorted({*named, *(backdrop.saved.rules if backdrop.saved else ())} - {ANY_TOOL})
         tracer.named_tools = {*mocked, *(name for part in case.parts for name in part.tools_named())}
@@ -71,6 +72,7 @@ class ToolDesk:
             "/swapped/misfit": self._note_misfit,
             "/swapped/ran": self._note_run,
             "/swapped/stray": self._stop_stray,
+            "/swapped/unswapped": self._stop_unswapped,
             "/swapped/untyped": self._note_untyped,
             "/swapped/waiting": self._waiting,
             "/swapped/which": self._which,
@@ -94,6 +96,7 @@ class ToolDesk:
         swaps.swapped.update(news["names"])
         swaps.wrapped.update(news.get("wrapped", ()))
         swaps.safe.update(news.get("safe", ()))
+        swaps.pausing.update(news.get("pausing", ()))
         swaps.caveats |= news.get("caveats", {})
         self._backdrop.swapped.update(map(tuple, news.get("sources", ())))
         self._backdrop.scripts.update(map(tuple, news.get("scripts", ())))
@@ -167,6 +170,20 @@ class ToolDesk:
         calls += [(tool, {}) for tool in self.untraced]
         return [(tool, args) for tool, args in calls if tool in self._swaps.swapped]
 
+    def _stop_unswapped(self, real: Any) -> None:
+        """In an agent that asks for results by name, a function with the tool's name may be the one that asks."""
+        place = {"tool": real["name"], "path": shown(real["file"]), "line": real["line"]}
+        if self._swaps.starting or real["name"] in self._swaps.swapped:
+            raise IncompleteError(
+                msg(
+                    "the real {tool} ({path}, line {line}) was called as the agent started, or in a process that it "
+                    "forked then, and was stopped before it acted. With @harness.mockable on it, its mock answers.",
+                    **place,
+                )
+            )
+        if not self._swaps.by_name or (self._swaps.guarded and not is_answered(self._case, real["name"])):
+            raise self._swaps.refusal(real["name"], lambda tool: STOPPED(**place))
+
     def _stop_stray(self, stray: Any) -> None:
         """Other code may well share a function that is `behind` a tool, unless both act."""
         if stray.get("behind"):
@@ -176,16 +193,6 @@ class ToolDesk:
             )
             if not (acts and self._acts(stray["name"])):
                 return
-        if stray.get("early"):
-            raise IncompleteError(
-                msg(
-                    "the real {tool} ({path}, line {line}) was called as the agent started, or in a process that it "
-                    "forked then, and was stopped before it acted. With @harness.mockable on it, its mock answers.",
-                    tool=stray["name"],
-                    path=shown(stray["file"]),
-                    line=stray["line"],
-                )
-            )
         if "file" not in stray:
             raise IncompleteError(
                 msg(
@@ -218,6 +225,7 @@ class ToolDesk:
 
     def _traced(self, name: str, args: Arguments, result: ToolResult) -> ToolResult:
         result.caveat = result.caveat or self._swaps.caveats.get(name)
+        result.may_pause = name in self._swaps.pausing
         if result.raised and name in self._swaps.wrapped:
             result.caveat = msg("its wrapper was replaced too, and did not see this error. Put mockable() inside it")
         self._tracer.mocked(name, args, result)

@@ -1,6 +1,6 @@
-"""The events by which code acts on the world. It keeps a tool that acts from doing so before it can be swapped."""
+"""The events by which code acts on the world. It keeps a tool that acts from doing so while it is not swapped."""
 
-import contextlib
+import fnmatch
 import os
 import sys
 import traceback
@@ -12,8 +12,8 @@ EFFECTS = (
     *("open", "os.remove", "os.rename", "os.rmdir", "os.truncate", "sqlite3.connect"),
     *("subprocess.Popen", "os.system", "os.posix_spawn", "socket.getaddrinfo", "socket.connect", "socket.sendto"),
 )
-not_yet_swapped: set[str] = set()
-"""Emptied once the agent has started. A process that it forked before then keeps them, as it keeps the real tools."""
+_unswapped: set[str] = set()
+"""The tools that act, and have no mock in their place. A process that was forked before the swap keeps them."""
 
 
 def is_harmless(event: str, arguments: tuple[Any, ...]) -> bool:
@@ -23,16 +23,21 @@ def is_harmless(event: str, arguments: tuple[Any, ...]) -> bool:
     return event.startswith("socket.") and link.is_ours(arguments if event == "socket.getaddrinfo" else arguments[1])
 
 
-def guard_start(acting: list[str]) -> None:
-    not_yet_swapped.update(acting)
+def guard(acting: list[str]) -> None:
+    _unswapped.update(acting)
     audit.listen(EFFECTS, _heard)
 
 
+def release(patterns: list[str]) -> None:
+    _unswapped.difference_update([name for pattern in patterns for name in fnmatch.filter(_unswapped, pattern)])
+
+
 def _heard(event: str, arguments: tuple[Any, ...]) -> None:
-    if not_yet_swapped and not is_harmless(event, arguments):
+    if _unswapped and not is_harmless(event, arguments):
         for code in (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe())):
-            if code.co_name in not_yet_swapped and link.is_own_file(code.co_filename):
+            if code.co_name in _unswapped and link.is_own_file(code.co_filename):
                 place = {"file": code.co_filename, "line": code.co_firstlineno}
-                with contextlib.suppress(RuntimeError):  # That ends the case.
-                    link.send("/swapped/stray", {"name": code.co_name, "early": True, **place})
-                raise PermissionError(f"{code.co_name} was not swapped")
+                try:
+                    link.send("/swapped/unswapped", {"name": code.co_name, **place})
+                except RuntimeError:  # The case has been ended.
+                    raise PermissionError(f"{code.co_name} was not swapped") from None

@@ -98,15 +98,20 @@ def returns_command(function: Any) -> bool:
     )
 
 
+def pause_of(function: Any) -> str | None:
+    """The name by which the real tool asks for approval."""
+    names = getattr(code_of(unwrapped(function)[0]), "co_names", ())
+    return next((name for name in names if _PAUSES.get(name) in sys.modules), None)
+
+
 def caveat_of(function: Any) -> str | None:
     """What the real tool does to its framework's run, and a mock cannot."""
-    for name in getattr(code_of(unwrapped(function)[0]), "co_names", ()):
-        if _PAUSES.get(name) in sys.modules:
-            return msg(
-                "the real tool asks for approval with {name}, which its mock does not. Move its work into a function "
-                "of its own, and swap that under the tool's name",
-                name=name,
-            )
+    if name := pause_of(function):
+        return msg(
+            "the real tool asks for approval with {name}, which its mock does not. Move its work into a function "
+            "of its own, and swap that under the tool's name",
+            name=name,
+        )
     return _COMMAND_CAVEAT if returns_command(function) else None
 
 

@@ -47,7 +47,6 @@ def run_trials() -> int:
             with intercepting(job):
                 link.send("/importing", {"under_way": True})
                 entry = load_function(job["entry"], Path(job["folder"]))
-                effects.not_yet_swapped.clear()
                 link.send("/importing", {"under_way": False, "by_name": _may_ask_by_name(entry)})
                 trial = partial(_converse, entry, turns, answers)
                 if not (job["stays"] and forking.can_be_copied()):
@@ -76,7 +75,7 @@ def _prepare(job: Job) -> None:
         os.putenv(name, value)
     strays.watch()
     naps.note_time_limits()
-    effects.guard_start(job["acting"])
+    effects.guard(job["acting"])
     link.tell_of_variables()
     if job["replaying"]:
         sockets.seal(offline=job["offline"])

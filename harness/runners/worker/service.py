@@ -23,7 +23,7 @@ def prepare(order: dict[str, Any]) -> None:
     clock.set_to(**order["clock"])
     naps.note_time_limits()
     link.tell_of_variables()
-    effects.guard_start(order["acting"] if order["swap"] else [])
+    effects.guard(order["acting"] if order["swap"] else [])
     stand_ins.begun_at_start.set(True)
     if order["sealed"] and order["offline"]:
         from harness.runners.worker import sockets
@@ -38,7 +38,6 @@ def prepare(order: dict[str, Any]) -> None:
             stand_ins.begun_at_start.set(False)
             stand_ins.threads_at_start.update({*threading.enumerate()} - {threading.current_thread()})
             swap()
-            effects.not_yet_swapped.clear()
             link.send("/importing", {"under_way": True, "by_name": link.may_be_asked_by_url()})
             _step_in(order, self)
             self.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

@@ -64,7 +64,7 @@ def _announce(news: dict[str, Any]) -> None:
         link.send("/swapped", news)
         _announced.append(news)
         strays.swapped.update(news["names"])
-        effects.not_yet_swapped.difference_update(news["names"], news["safe"])
+        effects.release([*news["names"], *news["safe"]])
 
 
 class _NoFunctionError(Exception):
@@ -76,7 +76,7 @@ class _Swapping:
 
     def __init__(self, safe: list[str]) -> None:
         self._safe = safe
-        self.news: dict[str, Any] = {"names": [], "safe": list(safe), "caveats": {}, "sources": []}
+        self.news: dict[str, Any] = {"names": [], "safe": list(safe), "caveats": {}, "pausing": [], "sources": []}
 
     def item(self, name: str | None, item: Any) -> Any:
         if mcp_calls.is_connection(item):
@@ -140,6 +140,7 @@ class _Swapping:
             return tool
         if not safe and (caveat := frameworks.caveat_of(function)):
             self.news["caveats"][name] = caveat
+            self.news["pausing"] += [name] if frameworks.pause_of(function) else []
         if safe and (inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)):
             return tool
         if isinstance(partial := function, functools.partial):
