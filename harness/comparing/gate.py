@@ -20,7 +20,7 @@ from harness.comparing.waiving import Account
 from harness.messages import msg
 from harness.project.config import GateSettings
 from harness.project.waivers import Waiver
-from harness.results.figures import mean
+from harness.results.figures import grade, mean
 from harness.results.outcomes import ALLOWANCE
 from harness.shell import command
 
@@ -231,23 +231,21 @@ def _falls(evidence: list[Pair], comparison: Comparison, account: Account, alpha
 def _fall_of(value: str, change: ValueChange, alpha: float, comparison: Comparison) -> Reason | None:
     pairs = [comparison.by_case[case] for case in change["worse"]]
     verdict: GateVerdict = "regressed"
-    was, now = (side["mean"] or 0 for side in (change["a"], change["b"]))
+    was, now = (grade(side["mean"] or 0) for side in (change["a"], change["b"]))
     if pairs and (p := change["p_fall"] or 0) <= alpha:
         message = msg(
-            "{name} went from {was:.3g} to {now:.3g}, worse than chance explains (p = {p:.2g})",
+            "{name} went from {was} to {now}, worse than chance explains (p = {p:.2g})",
             name=value,
             was=was,
             now=now,
             p=p,
         )
     elif pair := next((pair for pair in pairs if _collapsed_by_code(pair, value)), None):
-        figures = f"{value} {value_of(pair.a, value):.3g} → {value_of(pair.b, value):.3g}"
+        figures = f"{value} {grade(value_of(pair.a, value))} → {grade(value_of(pair.b, value))}"
         message = msg("{what}. {case}: {detail}", what=_SAID["code"], case=pair.case, detail=figures)
     elif has_slumped(change):
         verdict = "undecided"
-        message = msg(
-            "{name} went from {was:.3g} to {now:.3g}, on too few cases to be sure", name=value, was=was, now=now
-        )
+        message = msg("{name} went from {was} to {now}, on too few cases to be sure", name=value, was=was, now=now)
     else:
         return None
     return Reason(verdict, "value", message, change["worse"], _to_accept_value(value, comparison))

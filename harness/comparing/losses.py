@@ -117,7 +117,7 @@ def losses_of(pair: Pair) -> list[Loss]:
         matters = watched or (not unchanged and any(f.score == "grounded" for f in new.findings(check)))
         if harms or (matters and not found and old.having(check, "failed") and new.having(check, "failed")):
             cause: Cause = "standard" if unchanged else "model"
-            kind: Kind = "failed" if pair.was_unlucky and not (unchanged or harms) else "standing"
+            kind: Kind = "failed" if pair.was_unlucky and not unchanged else "standing"
             found.append(Loss(pair.case, kind, cause, check, new.findings(check), harms=harms))
     if pair.was_unlucky and pair.change == "case_changed":  # The old side could pass it, whatever its recording shows.
         failing = (check for check in new.checks.keys() - {loss.check for loss in found} if new.having(check, "failed"))

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypedDict
 
 from harness.comparing.figures import Interval
 from harness.comparing.pairing import Pair
-from harness.results.figures import mean
+from harness.results.figures import grade, mean
 from harness.results.outcomes import ALLOWANCE
 from harness.results.records import VariantRecord
 from harness.results.result import Result
@@ -104,7 +104,7 @@ def collapses(pairs: Sequence[Pair], name: str, scale: Scale) -> dict[str, str]:
         if was is not None and now is not None:
             low, high = (was, now) if scale.lower_is_better else (now, was)
             if high - low > max(abs(low), scale.tolerance):
-                found[pair.case] = f"{pair.case} ({was:.3g} → {now:.3g})"
+                found[pair.case] = f"{pair.case} ({grade(was)} → {grade(now)})"
     return found
 
 

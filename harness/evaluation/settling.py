@@ -88,7 +88,7 @@ class Settler:
                 ahead = (*islice(first, 1), *flying.values())
                 early = any(trial.purpose != "confirm" and trial.case.id in docket.resumed for trial in ahead)
                 due = [] if early else self._due(docket)
-                while len(flying) < slots and not (self.stopped or self.spending.halted):
+                while len(flying) < slots and not self.spending.halted:
                     repeats = self._repeated.get(variant.label, 0)
                     left = self.budget - self.spending.runs - len(flying) if self.budget else None
                     room = docket.inquiry.budget(docket.cases) - repeats if left is None else left
@@ -98,7 +98,7 @@ class Settler:
                             rounds[case] = [submit(evaluate, self._repeating, t, standard(t)) for t in trials]
                             flying |= zip(rounds[case], trials, strict=True)
                         due.remove(case)
-                    elif early and not (first and first[0].case.id in docket.resumed):
+                    elif self.stopped or (early and not (first and first[0].case.id in docket.resumed)):
                         break
                     # While a loss is being repeated, nothing else is paid for: it may be the answer.
                     elif first and (self.to_the_end or not rounds) and (left is None or left > 0):
@@ -138,7 +138,11 @@ class Settler:
                     self._told[label, case] = said
                     counts = found.trials[case].turned if found is settled[1] else found.trials[case]
                     self.announce(msg("{case}: {said} ({counts})", case=case, said=said, counts=counts))
-        return due
+        if not self.stopped:
+            return due
+        # The break that stopped it may need another round, once the whole comparison is weighed.
+        is_sure = any(found.fell for found in settled)
+        return [case for case in due if not is_sure and self._told.get((label, case)) == msg("confirmed")]
 
     def _round(self, docket: Docket, case: str) -> list[Trial]:
         label = docket.variant.label

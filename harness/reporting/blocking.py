@@ -45,5 +45,6 @@ def what_it_did(result: Result, cause: RootCause) -> str | None:
     event = events[cause.event] if cause.event is not None and cause.event < len(events) else None
     event = events[event.call] if isinstance(event, ToolResult) else event
     if isinstance(event, ToolCall):
-        return f"→ {event.tool}({jsontext.inline(event.args)})"
+        got = next((r.args for r in result.trace.of(ToolResult) if r.call == event.id), None)
+        return f"→ {event.tool}({jsontext.inline(got or event.args)})"
     return f"“{event.text}”" if isinstance(event, Message) else None

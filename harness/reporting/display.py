@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from harness.messages import Msg, joined, msg, plural
 from harness.reporting.language import said
+from harness.results.figures import grade
 from harness.stored_english import recognised
 from harness.text import secrets
 from harness.trace import GuardAct
@@ -95,12 +96,6 @@ def number(value: float | None, unit: str = "") -> str:
     if value is None:
         return "–"
     return f"{value:,.0f}{unit}" if value >= 100 else f"{value:.3g}{unit}"
-
-
-def grade(value: float | None, *, signed: bool = False) -> str:
-    if value is None:
-        return "–"
-    return format(value + 0.0, "+" * signed + (",.0f" if abs(value) >= 100 else ".1f" if abs(value) >= 10 else ".3g"))
 
 
 def grade_interval(bounds: Sequence[float] | None, *, signed: bool = False) -> str:

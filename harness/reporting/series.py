@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from harness.history.timeline import Since, Timeline
 from harness.messages import msg
-from harness.reporting.display import grade, money, number, percent
+from harness.reporting.display import money, number, percent
 from harness.reporting.rows import score_title
+from harness.results.figures import grade
 
 
 class Series(NamedTuple):

@@ -38,3 +38,9 @@ def _all_of_k(counts: list[tuple[int, int]]) -> dict[str, float]:
         str(k): math.fsum(math.comb(hits, k) / math.comb(trials, k) for hits, trials in counts) / len(counts)
         for k in range(1, most + 1)
     }
+
+
+def grade(value: float | None, *, signed: bool = False) -> str:
+    if value is None:
+        return "–"
+    return format(value + 0.0, "+" * signed + (",.0f" if abs(value) >= 100 else ".1f" if abs(value) >= 10 else ".3g"))

@@ -105,6 +105,9 @@ def _check_answer(wanted: AnswerExpect, part: Part, subject: Subject, verdict: V
         outcome.status = outcome.status if answer else "failed"
         if name == "similar" and similar:
             outcome.size, outcome.limit = value, similar.min
+        elif name == "number" and findings and (near := wanted.number):
+            outcome.size = min((abs(number - near.value) for number in _numbers_in(text)), default=None)
+            outcome.limit = near.tolerance
 
 
 def _unmet(wanted: AnswerExpect, text: str, trace: Trace) -> Iterator[tuple[str, Unmet | Literal[False]]]:

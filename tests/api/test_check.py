@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from helpers import cities, commit, git, read, weather_case, write
 from own_code import own
-from scripted import weather_model
+from scripted import call, calls, weather_model
 
 import harness
 from harness.importing.git import branch_point
@@ -486,3 +486,21 @@ def test_the_base_builds_its_own_copy_of_an_ignored_index(project):
     release(project, weather_case("Paris"))
     write("source.txt", "BREAK Paris")
     assert (checked(project)[0], Path("store/index").read_text()) == ("regressed", "BREAK Paris")
+
+
+def test_a_forbidden_call_that_was_merged_as_noise_is_still_guarded(project):
+    release(project, weather_case("Paris", expect={"forbid": ["send_message"]}, mocks={"*": {"returns": {"temp": 14}}}))
+    once = iter([True])
+
+    def model(request):
+        sends = len(request["messages"]) == 2 and ("bold" in str(request) or next(once, False))
+        return calls(call("send_message", to="Bo", text="Hi")) if sends else "Bye."
+
+    project.model.script = model
+    project.prompt("v1", "Be kind.")
+    assert checked(project)[0] == "pass"
+    commit()
+    project.prompt("v1", "Be bold.")
+    harness.run(record="missing")
+    assert harness.gate(base="main").verdict == "undecided"
+    assert checked(project)[0] == "regressed"

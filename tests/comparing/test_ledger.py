@@ -902,3 +902,15 @@ def test_a_project_that_moves_keeps_its_baseline(project, monkeypatch):
     assert decided() == ("pass", set(), set())
     write(next(home.glob("cases/bot/*.json")), cities(1))
     assert decided()[:2] == ("undecided", {"removed"})
+
+
+@pytest.mark.parametrize(("said", "verdict"), [("Say 15, then.", "pass"), ("Say 1400.", "undecided")])
+def test_a_waiver_of_a_wrong_number_covers_one_that_is_about_as_wrong(project, cli, said, verdict):
+    project.model.script = lambda request: request["messages"][0]["content"]
+    project.prompt("v1", "Say 13.")
+    project.configure(tables='[grounding]\noff = ["unsupported_value", "pretended_success"]')
+    release(project, weather_case("Paris", expect={"answer": {"number": 14}}))
+    cli("accept", "paris", "--reason", "known"), commit()
+    project.prompt("v1", said)
+    harness.run(record="missing")
+    assert decided()[0] == verdict

@@ -7,10 +7,11 @@ from typing import Any
 from harness.comparing.alignment import Block, blocks_of
 from harness.messages import Msg, msg
 from harness.project.state import described, net_changes
-from harness.reporting.display import grade, guard_words, money, number, one_line
+from harness.reporting.display import guard_words, money, number, one_line
 from harness.reporting.html.marks import Mark, locate, pieces
 from harness.reporting.language import in_both
 from harness.reporting.replies import reply_to_code
+from harness.results.figures import grade
 from harness.results.findings import Finding, Source
 from harness.results.result import Result
 from harness.scoring.failures import failure_of
