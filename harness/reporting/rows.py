@@ -13,7 +13,6 @@ from harness.messages import deferred, joined, msg, plural
 from harness.reporting.display import (
     bracketed,
     counted,
-    grade,
     grade_interval,
     interval,
     money,
@@ -23,6 +22,7 @@ from harness.reporting.display import (
     points,
     term,
 )
+from harness.results.figures import grade
 from harness.results.findings import HARMS, Finding
 from harness.results.result import Result
 from harness.scoring.registry import score_labels

@@ -10,7 +10,6 @@ from harness.reporting.display import (
     bracketed,
     brief_message,
     counted,
-    grade,
     money,
     number,
     one_line,
@@ -22,6 +21,7 @@ from harness.reporting.display import (
 )
 from harness.reporting.language import said
 from harness.reporting.screen import Screen
+from harness.results.figures import grade
 from harness.results.findings import Finding
 from harness.results.result import LOGS, STATUSES, Result, by_rules_only
 from harness.results.run import Run

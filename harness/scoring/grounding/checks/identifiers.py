@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from harness.scoring.grounding.checks.placement import best_source
 from harness.scoring.grounding.claims import Absent, Checked, Claim, Copied
@@ -119,7 +120,12 @@ def _ends_as_seen(link: str, evidence: Evidence) -> bool:
     """Whether it ends in a path, a file's name or a slug that was seen outside any link, and so may be built of it."""
     *folders, last = re.sub(r"[?#].*", "", _SITE.sub("", link)).strip("/").lower().split("/")
     ending = last if re.search(r"[._-]", last) or not folders else f"{folders[-1]}/{last}"
-    return bool(ending) and ending in _LINK.sub(" ", evidence.text)
+    return bool(ending) and ending in _without_links(evidence.text)
+
+
+@lru_cache(1)
+def _without_links(text: str) -> str:
+    return _LINK.sub(" ", text)
 
 
 def _nearly_a_code(code: str, evidence: Evidence) -> Fact | None:
