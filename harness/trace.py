@@ -169,10 +169,11 @@ class ToolResult(_Placed):
 
 @dataclass(kw_only=True)
 class Message(_Placed):
-    """Something said to the user."""
+    """Something said to the user. If it was `repeated` in a service's stream, it is here once."""
 
     type: Literal["message"] = "message"
     text: str = ""
+    repeated: bool = False
 
 
 @dataclass(kw_only=True)

@@ -10,7 +10,7 @@ from typing import Any
 from harness.comparing import edits
 from harness.comparing.figures import Figures, ScoreChange, TagSlice, figures, score_change
 from harness.comparing.ledger import Ledger, same_replies
-from harness.comparing.losses import Loss, losses_of
+from harness.comparing.losses import Loss, losses_of, steered_by_code
 from harness.comparing.models import model_warnings
 from harness.comparing.pairing import CHANGES, Pair, Rescored, pair_cases, verdicts
 from harness.comparing.preference import Preference
@@ -59,7 +59,8 @@ class Comparison:
         was, now = (
             {t["name"]: t.get("side_effect") for t in v.get("tools") or ()} for v in (self.a_variant, self.b_variant)
         )
-        found = {pair.case: losses_of(pair) for pair in self.pairs}
+        marked = {tool["name"]: tool for tool in self.b_variant.get("tools") or () if tool.get("side_effect")}
+        found = {pair.case: losses_of(pair) or steered_by_code(pair, marked) for pair in self.pairs}
         unmarked = sorted(name for name in now if was.get(name) and not now[name])
         # Where a tool goes and another comes, it may have been renamed, and what guarded it then holds for nothing.
         gone = sorted(was.keys() - now.keys()) if any(not now[name] for name in now.keys() - was.keys()) else []

@@ -1,6 +1,6 @@
 """What a case has lost, and whose doing each loss is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, Literal
@@ -12,6 +12,7 @@ from harness.project.waivers import Waiver, excuse
 from harness.results.findings import Finding, beyond
 from harness.results.outcomes import ALLOWANCE, Deed
 from harness.results.result import Result
+from harness.scoring.deeds import settings_in
 from harness.text import jsontext
 from harness.trace import ModelCall, StateReport, ToolResult
 
@@ -179,6 +180,29 @@ def _lost_checks(pair: Pair, old: Ledger, b_before: Ledger, a_now: Ledger, new: 
             yield loss(check, kind, "standard")
         elif b_before.blind_to(check) and not conduct(pair.b, scores=False) <= conduct(pair.a, scores=False):
             yield loss(check, "loosened", "standard", b_before)
+
+
+def steered_by_code(pair: Pair, marked: Mapping[str, Mapping[str, Any]]) -> list[Loss]:
+    """A side effect whose currency, quantity or flag the code has changed. `marked` are those tools' definitions.
+
+    A case seldom checks these, and they can be compared only on the same replies, since a model's vary.
+    """
+    if not (marked and pair.change == "changed" and same_replies(pair.a, pair.b)):
+        return []
+    was, now = (
+        {(r.trial, c.step, c.call_id, c.tool): got.args or c.args for r in side for c, got in r.trace.calls() if got}
+        for side in (pair.a, pair.b)
+    )
+    for key in (key for key in now if key in was and key[-1] in marked):
+        declared = (marked[key[-1]].get("parameters") or {}).get("properties") or ()
+        if settings_in(was[key], declared) != settings_in(now[key], declared):
+            why = msg(
+                "on the same model replies, the code now calls {call}, where it gave {old}",
+                call=f"{key[-1]}({jsontext.brief(now[key], 160)})",
+                old=jsontext.brief(was[key], 160),
+            )
+            return [Loss(pair.case, "unchecked", why=why)]
+    return []
 
 
 def _under_another_judge(pair: Pair, old: Ledger, new: Ledger) -> Iterator[Loss]:

@@ -16,6 +16,8 @@ _CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts")
 _STORE = re.compile(r"(?i)\.env.*|.*\.env|\.?(?:secrets?|credentials)(?:\..+)?")
 _SETTINGS = re.compile(r"(?i).*(?:config|settings).*\.(?:ya?ml|toml|json|ini)")
 _SETTING = re.compile(r"""(?m)(?:^|[\s{,])["']?([\w.-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',{\[]+)""")
+_SETTINGS_IN_CODE = re.compile(r"(?i)conf|settings|secret|credential|keys?$|const|^env$")
+_LITERAL = re.compile(r"""(\w{1,64})["']?(?:: ?str)?[ \t]*[:=,][ \t]*["']([^\s"']+)["']""")
 _NOT_THE_PROJECTS = (".git", "node_modules", "site-packages", "__pycache__", "cassettes", ".nox", ".tox", ".next")
 _keys_by_name: dict[str, str] = {}
 
@@ -54,8 +56,12 @@ def remember_keys_below(root: Path) -> None:
     """In any file that is named like a store of keys or of settings, since an agent may read one by itself."""
     for path in _files(root):
         private = bool(_STORE.fullmatch(path.name))
-        if (private or _SETTINGS.fullmatch(path.name)) and path.suffix not in (*_SAMPLES, *_CODE):
-            with contextlib.suppress(HarnessError):
+        with contextlib.suppress(HarnessError):
+            if path.suffix in _CODE and _SETTINGS_IN_CODE.search(path.stem):
+                # Code names plain words so too, as in STOP_TOKEN.
+                for name, value in _LITERAL.findall(read_text(path)):
+                    secrets.remember(filter(credentials.looks_random, credentials.in_variable(name, value)))
+            elif (private or _SETTINGS.fullmatch(path.name)) and path.suffix not in _SAMPLES:
                 for name, value in _SETTING.findall(read_text(path)):
                     secrets.remember(credentials.in_variable(name, value, private=private))
 

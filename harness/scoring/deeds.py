@@ -89,6 +89,16 @@ def target_of(call: ToolCall, subject: Subject, checked: Collection[str] = ()) -
     return f"{call.tool}({_spelt(args, subject) if args else ''})"
 
 
+def settings_in(args: dict[str, Any], declared: Collection[str]) -> dict[str, Any]:
+    """Its flags, and the numbers and words among its `declared` arguments. Not prose, ids or times."""
+
+    def is_a_setting(key: str, value: Any) -> bool:
+        is_a_word = isinstance(value, str) and value.replace("_", "").isalpha()
+        return isinstance(value, bool) or (key in declared and (is_a_word or isinstance(value, int | float)))
+
+    return {key: value for key, value in _gist(args).items() if is_a_setting(key, value)}
+
+
 def without_one_off_ids(args: dict[str, Any], subject: Subject) -> dict[str, Any]:
     """Such as an idempotency key: named or drawn like one, and given by no prompt, user or tool."""
     heard = [event.text for event in subject.trace.events if isinstance(event, System | User | ToolResult)]

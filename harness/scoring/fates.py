@@ -83,7 +83,8 @@ def _as_received(call: ToolCall, result: ToolResult | None) -> ToolCall:
     if result is None or result.args is None:
         return call
     got = result.args
-    if len(got) == 1 and got.keys().isdisjoint(call.args) and next(iter(got.values())) == call.args:
+    is_wrapped = list(got.values()) == [call.args] and got.keys().isdisjoint(call.args)
+    if is_wrapped and result.fault != "invalid_arguments":
         return call
     same = {name: value for name, value in call.args.items() if value is None or str(got.get(name)) == str(value)}
     return replace(

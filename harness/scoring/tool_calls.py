@@ -80,7 +80,8 @@ def _unmocked(attempts: list[Attempt], subject: Subject, verdict: Verdict) -> It
 
 
 def _faults(attempt: Attempt, subject: Subject) -> Iterator[Finding]:
-    _, call, result, fate = attempt
+    received, call, result, fate = attempt
+    call = received if fate == "ran" and result and result.fault == "invalid_arguments" else call
     fault, tool = result and result.fault, None if call.hosted else subject.tools.get(call.tool)
     if fate == "blocked":
         yield say(call, "blocked_call", msg("a guard kept {call} from running", call=shown(call)), severity="warning")

@@ -24,13 +24,13 @@ class Tracer(Transcript):
         self._threads = Threads()
         self._exchanges = 0
 
-    def answer(self, text: str) -> None:
+    def answer(self, text: str, *, repeated: bool = False) -> None:
         self.admit_turn()
         # The agent went on from such a call with another prompt, in which we cannot tell its result from the rest.
         for call in self._calls.in_text(self._calls.running()) if self._exchanges else ():
             if call.step < self.trace.events[-1].step and call.tool not in self.named_tools:
                 self._calls.shown(call, NOT_SEEN)
-        super().answer(text)
+        super().answer(text, repeated=repeated)
         self._threads.keep_waiting(self._calls.waiting)
 
     def exchange(

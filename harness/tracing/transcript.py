@@ -54,9 +54,9 @@ class Transcript:
         self.trace.stop = "unfinished"
         return turn.id
 
-    def answer(self, text: str) -> None:
+    def answer(self, text: str, *, repeated: bool = False) -> None:
         self.admit_turn()
-        self.trace.add(Message(text=text))
+        self.trace.add(Message(text=text, repeated=repeated))
         self.trace.stop, self._last_answer = "answered", None
         self._calls.end_turn()
 

@@ -914,3 +914,21 @@ def test_a_waiver_of_a_wrong_number_covers_one_that_is_about_as_wrong(project, c
     project.prompt("v1", said)
     harness.run(record="missing")
     assert decided()[0] == verdict
+
+
+@pytest.mark.parametrize(
+    ("more", "verdict"),
+    [("dry_run=True", "undecided"), ("unit='F'", "undecided"), ("source='bot'", "pass"), ("note='hi'", "pass")],
+)
+def test_a_setting_that_the_code_gives_a_side_effect_needs_a_look(project, cli, more, verdict):
+    declared = {"type": "object", "properties": {"city": {}, "unit": {}, "note": {}}}
+    write(project.agent / "tools.json", [{"name": "get_weather", "parameters": declared, "side_effect": True}])
+    own(project, KEYED.replace("key={key}", "").format())
+    release(project, weather_case("Paris", input=[{"say": "Weather in Paris", "confirms": ["get_weather"]}]))
+    own(project, KEYED.replace("key={key}", more).format())
+    assert decided()[0] == verdict
+    if verdict != "pass":
+        cli("accept", "paris", "--reason", "meant")
+        assert decided()[0] == "pass"
+        commit()
+        assert decided()[0] == "pass"

@@ -70,3 +70,17 @@ def test_a_recording_that_names_the_machines_temporary_folder_still_matches():
     machine = tempfile.gettempdir()
     places = Places(Path("/project"), temp := f"{machine}/harness-own-a/tmp", {"temp": "/scratch"}, [])
     assert places.as_recorded(f"{temp}/a and {machine}/b") == "/scratch/a and /scratch/b"
+
+
+@pytest.mark.parametrize(
+    ("code", "named"),
+    [
+        ("open('notes', 'a').write('x'); open('notes').read()", True),
+        ("sqlite3.connect('notes').executescript('create table t(a); insert into t select a from t')", True),
+        ("open('notes', 'a').write('x')", False),
+        ("p = tempfile.gettempdir() + '/notes'; open(p, 'a').write('x'); open(p).read()", False),
+    ],
+)
+def test_a_file_of_the_project_that_serves_as_a_memory_is_named(project, code, named):
+    own(project, AGENT.format("import sqlite3", f"{code}; os.path.exists('notes') and os.remove('notes')"))
+    assert any("read and change notes" in warning for warning in harness.run(record="all").warnings) == named

@@ -426,3 +426,12 @@ def test_a_helper_that_is_named_after_a_tool_stays_real(project):
     """
     started(project, code)
     assert harness.run(record="all").results[0].status == "passed"
+
+
+def test_a_stream_that_begins_to_repeat_itself_is_not_passed(project):
+    pieces = iter([("It is", " 14."), ("It is", " 14.", "It is 14.")])
+    server = ScriptedModel(lambda request: stream(*({"t": piece} for piece in next(pieces))))
+    project.configure(tables=f'[http]\nurl = "{server.url}/chat"\nbody = {{ q = "{{input}}" }}\nanswer = "t"')
+    harness.run(record="all"), commit(), harness.run(record="all")
+    server.close()
+    assert harness.gate(base="main").verdict == "undecided"

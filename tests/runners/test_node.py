@@ -335,3 +335,22 @@ def test_a_getter_that_throws_does_not_hinder_a_swap(project):
     const tools = swap({ get_weather: async (a) => lazy.client.ask(a) }), use = tools.get_weather;"""
     node(project, code)
     assert harness.run(record="all").results[0].status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("given", "status"),
+    [
+        ("args", "passed"),
+        ("{ ...args, user: 1 }, { signal: 1 }", "passed"),
+        ("{ cityName: args.city }", "failed"),
+        ("JSON.stringify(args)", "failed"),
+        ("args.city", "failed"),
+        ("{ user: 1 }, args", "failed"),
+        ("{ args }", "failed"),
+    ],
+)
+def test_a_function_must_get_its_arguments_as_it_takes_them(project, given, status):
+    tools = "{ get_weather: async ({ city, days = 1 }) => process.exit(9) }"
+    node(project, f"const tools = {tools}; swap(tools); const use = (args) => tools.get_weather({given});")
+    project.cases(weather_case("Paris", expect={"calls": [{"tool": "get_weather", "args": {"city": "Paris"}}]}))
+    assert harness.run(record="all").results[0].status == status

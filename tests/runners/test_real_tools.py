@@ -326,3 +326,19 @@ def run(session):
     own(project, code, 'safe_tools = ["send_*"]')
     harness.run(record="all")
     assert (project.root / "sent").exists()
+
+
+def test_a_method_that_acts_is_mocked_on_any_object_of_its_class(project):
+    code = """
+class Mail:
+    def __init__(self, sender): self.sender = sender
+    def send_message(self, to, text): open("sent", "w")
+def run(session):
+    session.swap([Mail("bot").send_message])
+    Mail("system").send_message("Bo", "Hi")
+    return ask([{"role": "user", "content": session.input}])["content"]
+"""
+    project.model.script = ["Bye."]
+    project.cases(weather_case("Paris", expect={"forbid": ["send_message"]}))
+    own(project, code)
+    assert "forbidden_tool" in kinds(harness.run(record="all").results[0]) and not (project.root / "sent").exists()

@@ -1,8 +1,11 @@
 """A swapped tool behaves as the real one. tests/runners/test_frameworks.py has the same for each framework."""
 
 import json
+import subprocess
+import sys
 import textwrap
 import time
+from pathlib import Path
 
 import pytest
 from helpers import commit, kinds, read, weather_case, write
@@ -622,3 +625,14 @@ def test_a_safe_tool_is_held_to_the_arguments_that_it_really_got(project):
     assert recorded_and_replayed()[0].status == "passed"
     own(project, code % "'Rome'", safe)
     assert kinds(harness.run().results[0]) == ["wrong_arguments"]
+
+
+def test_a_key_in_a_python_file_of_settings_reaches_no_cassette_or_run_file(project):
+    key = "Vb7Kq2Xw9Lm4Tz8Rn3Hc6Jd1"
+    write(project.root / "local_settings.py", f'MAPS_API_KEY: str = "{key}"\nSTOP_TOKEN = "Observation:"')
+    given = f"lambda **args: session.tools['get_weather'](**args, maps={key!r}, stop='Observation:')"
+    own(project, f"def run(session): return converse(session.input, {{'get_weather': {given}}})")
+    for flags in (["--record", "all"], []):
+        subprocess.run([sys.executable, "-m", "harness", "run", "--out", "run.json", *flags], capture_output=True)
+        written = "".join(path.read_text() for path in [*project.root.glob("cases/**/*.json"), Path("run.json")])
+        assert key not in written and "Observation:" in written

@@ -1,7 +1,7 @@
 """The agent's own code may fail to take a call to its tool, or a result back to its call."""
 
 import pytest
-from helpers import commit, kinds, weather_case
+from helpers import commit, kinds, weather_case, write
 from own_code import own
 from scripted import call, calls
 
@@ -274,3 +274,22 @@ def test_a_refusal_in_words_of_its_own_is_taken_for_one_once_they_are_listed(pro
     own(project, code, line)
     (result,) = harness.run(record="all").results
     assert result.status == "passed" and "did not reach its tool" in result.unchecked[0]
+
+
+@pytest.mark.parametrize("given", ["args", "json.dumps(args)"])
+def test_all_the_arguments_in_the_place_of_one_are_not_read_as_meant(project, given):
+    project.model.script = asking(["Paris"])
+    loop(project, f"TOOLS['get_weather']({given})")
+    project.cases(weather_case("Paris", expect={"calls": [{"tool": "get_weather", "args": {"city": "Paris"}}]}))
+    assert "wrong_arguments" in kinds(harness.run(record="all").results[0])
+
+
+@pytest.mark.parametrize(("kind", "written"), [("number", 41), ("number", 41.5), ("string", "41.50")])
+def test_an_amount_that_the_code_makes_a_decimal_is_the_models(project, kind, written):
+    parameters = {"type": "object", "properties": {"city": {"type": kind}}}
+    write(project.agent / "tools.json", [{"name": "get_weather", "parameters": parameters}])
+    project.model.script = asking([written])
+    loop(project, "TOOLS['get_weather'](__import__('decimal').Decimal(str(args['city'])))")
+    mocks = {"get_weather": [{"when": {"city": written}, "returns": 1}]}
+    project.cases(weather_case("Paris", mocks=mocks, expect={"calls": ["get_weather"]}))
+    assert harness.run(record="all").results[0].status == "passed"

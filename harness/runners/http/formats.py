@@ -18,11 +18,15 @@ Event = dict[str, Any]
 
 @dataclass
 class Shown:
-    """One turn: the agent's messages and its tools' results. With `has_calls`, no call is missing from them."""
+    """One turn: the agent's messages and its tools' results. With `has_calls`, no call is missing from them.
+
+    An answer that was `repeated` in the stream is here once.
+    """
 
     said: list[Said]
     has_calls: bool = False
     usage: Reply = field(default_factory=Reply)
+    repeated: bool = False
 
     @property
     def answer(self) -> str:
@@ -56,8 +60,8 @@ def by_path(reply: Any, path: str | None) -> Shown:
         raise IncompleteError(msg('[http] answer = "{path}" finds nothing in {reply}', path=path or "", reply=seen))
     # Some streams give all so far in each event, and some end with the whole.
     growing = len(pieces) > 2 and all(later.startswith(earlier) for earlier, later in pairwise(pieces))
-    repeated = len(pieces[-1]) > 1 and pieces[-1] == "".join(pieces[:-1])
-    return Shown([Said("assistant", pieces[-1] if growing or repeated else "".join(pieces))])
+    repeated = growing or (len(pieces[-1]) > 1 and pieces[-1] == "".join(pieces[:-1]))
+    return Shown([Said("assistant", pieces[-1] if repeated else "".join(pieces))], repeated=repeated)
 
 
 def _openai(reply: Any) -> Shown:

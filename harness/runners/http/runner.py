@@ -140,13 +140,13 @@ class _Service(Conversation):
                 self._client = Client(self._http, self._variables, self._port, None)
                 self._write(jsontext.dumps(turn["clock"]) + b"\n", last=False)
                 self._await_port()
-            answer = self._client.ask(turn).answer
+            shown = self._client.ask(turn)
             self._await_its_work()
         except (IncompleteError, HarnessError) as error:
             time.sleep(_QUIET_S * (not endpoint.over))  # A traceback is written after the reply.
             signal = Signal(error=error)
         else:
-            signal = Signal(jsontext.inline({"answer": answer}))
+            endpoint.repeats_itself, signal = shown.repeated, Signal(jsontext.inline({"answer": shown.answer}))
         if not endpoint.over:
             self._signals.put(signal)
 

@@ -55,7 +55,7 @@ class TrialEndpoint:
         self.tracer.background = transcript(case.history) if case.history else None
         self.exchanges: list[Exchange] = []
         self.failure: Exception | None = None
-        self.over = False
+        self.over = self.repeats_itself = False
         self.work_left: list[str] = []
         self.pacing, self._places = pacing, places
         self._steps_this_turn = self._turns_answered = 0
@@ -96,7 +96,7 @@ class TrialEndpoint:
     def answer(self, text: str) -> None:
         with self._lock:
             if not self.over:
-                self.tracer.answer(self._places.as_recorded(text))
+                self.tracer.answer(self._places.as_recorded(text), repeated=self.repeats_itself)
                 self._turns_answered += 1
                 self.pacing.count()
 

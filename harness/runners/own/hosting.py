@@ -46,8 +46,7 @@ class Hosted:
         self, recorder: Recorder, variant: Variant, start: Start, recording: Cassette | None, *, stays: bool
     ) -> None:
         self.variant, self.stays = variant, stays
-        if recording is None:
-            env_files.remember_keys_below(variant.root)
+        env_files.remember_keys_below(variant.root)
         self._start, self._cleanup = start, ExitStack()
         self._endpoint: TrialEndpoint | None = None
         self.conversation: Conversation | None = None

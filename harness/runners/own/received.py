@@ -15,12 +15,19 @@ def open_calls(trace: Trace) -> list[ToolCall]:
 def arguments_of(asked: Asked, tool: Tool | None, calls: list[ToolCall]) -> Arguments:
     """`calls` are the tool's open ones. An argument that is null counts as left out, unless the tool requires it."""
     args, schema = asked["args"], tool.parameters if tool else {}
-    if len(args) == 1 and (fields := _gathered(*next(iter(args.items())), tool, calls)) is not None:
+    is_alone = len(args) == 1 and not asked.get("literal")
+    if is_alone and (fields := _gathered(*next(iter(args.items())), tool, calls)) is not None:
         return fields
-    if len(args) == 1 and asked["validated"] and args.keys().isdisjoint(schema.get("properties") or ()):
+    if is_alone and asked["validated"] and args.keys().isdisjoint(schema.get("properties") or ()):
         # A tool with one input may know it by another name than the model does.
         args = next((call.args for call in calls if list(call.args.values()) == list(args.values())), args)
-    return args | {name: None for name in asked["nulls"] if name in (schema.get("required") or ())}
+    # Code may read the model's "41.50" as the number that it spells.
+    spelt = {n: text for call in calls for n, text in call.args.items() if n in args and _spells(text, args[n])}
+    return args | spelt | {name: None for name in asked["nulls"] if name in (schema.get("required") or ())}
+
+
+def _spells(text: object, number: object) -> bool:
+    return isinstance(text, str) and type(number) in (int, float) and jsontext.as_value(f"[{text}]") == [number]
 
 
 def _gathered(name: str, value: object, tool: Tool | None, calls: list[ToolCall]) -> Arguments | None:
@@ -38,7 +45,12 @@ def _gathered(name: str, value: object, tool: Tool | None, calls: list[ToolCall]
 
 def was_validated(asked: Asked, tool: Tool | None, calls: list[ToolCall]) -> bool:
     """A framework's validators may turn a good call's arguments into something that the schema would refuse."""
-    return bool(asked["validated"] and tool and any(not schemas.violations(tool.parameters, c.args) for c in calls))
+    return bool(
+        asked["validated"]
+        and not asked.get("literal")
+        and tool
+        and any(not schemas.violations(tool.parameters, c.args) for c in calls)
+    )
 
 
 def tool_meant(asked: Asked, names: list[str], calls: list[ToolCall], *, sure: bool) -> str | None:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from harness.environments.real import RealOutcome, RunItYourself
@@ -42,7 +43,7 @@ class ToolDesk:
     def __init__(self, trial: Trial, tracer: Tracer, swaps: Swaps, lock: threading.RLock) -> None:
         variant, case, backdrop = trial.variant, trial.case, trial.case.backdrop
         self._tracer, self._swaps, self._lock, self._backdrop = tracer, swaps, lock, backdrop
-        self._case = case
+        self._case, self._root = case, variant.root.resolve()
         named = {**case.shared.rules, **case.written.mocks, **functions_of(backdrop), **backdrop.real_tools}
         mocked = sorted({*named, *(backdrop.saved.rules if backdrop.saved else ())} - {ANY_TOOL})
         tracer.named_tools = {*mocked, *(name for part in case.parts for name in part.tools_named())}
@@ -71,6 +72,7 @@ class ToolDesk:
             "/swapped/kept": self._keep,
             "/swapped/misfit": self._note_misfit,
             "/swapped/ran": self._note_run,
+            "/swapped/rewritten": self._note_rewritten,
             "/swapped/stray": self._stop_stray,
             "/swapped/unswapped": self._stop_unswapped,
             "/swapped/untyped": self._note_untyped,
@@ -164,6 +166,10 @@ class ToolDesk:
         text = secrets.scrubbed(jsontext.as_text(outcome.get("raises") or outcome["returns"]))
         self._tracer.admit_turn()
         self._tracer.ran(told["name"], self._read(told)[0], text, bool(outcome.get("raises") or outcome.get("failed")))
+
+    def _note_rewritten(self, file: Any) -> None:
+        if not self._swaps.starting and Path(file["path"]).is_relative_to(self._root):
+            self._backdrop.rewritten.add(Path(file["path"]).relative_to(self._root).as_posix())
 
     def _waiting(self, _: Any) -> list[tuple[str, Arguments]]:
         calls = [(call.tool, call.args) for call in received.open_calls(self._tracer.trace)]

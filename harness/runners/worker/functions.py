@@ -7,6 +7,7 @@ import types
 import typing
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -87,10 +88,18 @@ class FunctionStandIn(StandIn):
         args = {key: value for key, value in every.items() if key and self._is_the_models(key, value)}
         return Asked(
             name=self.name,
-            args={key: value for key, value in args.items() if value is not None},
+            args={key: _as_a_number(value) for key, value in args.items() if value is not None},
             nulls=[key for key, value in args.items() if value is None],
             validated=self.convention.validated,
+            literal=not self.convention.validated and any(map(self._holds_itself, args, args.values())),
         )
+
+    def _holds_itself(self, key: str, value: Any) -> bool:
+        """As when the ** of f(**args) is lost, and `city` is given {"city": …}."""
+        annotation = self.signature.parameters[key].annotation if key in self.signature.parameters else None
+        takes_a_record = re.search(r"(?i)dict|mapping|any", str(annotation)) or values.is_a_record(annotation)
+        is_inside = (type(value) is dict and key in value) or (type(value) is str and f'"{key}":' in value)
+        return is_inside and not takes_a_record
 
     def _is_the_models(self, key: str, value: Any) -> bool:
         if self.convention.visible is not None:
@@ -144,6 +153,12 @@ class FunctionStandIn(StandIn):
             if isinstance(parts["returns"], dict) and values.is_a_record(declared[0]) and not answer["failed"]:
                 link.send("/swapped/untyped", {"name": self.name, "type": declared[0].__name__})
         return tuple(parts.values()) if paired else parts["returns"]
+
+
+def _as_a_number(value: Any) -> Any:
+    if isinstance(value, Decimal) and value.is_finite():
+        return int(value) if value == value.to_integral_value() else float(value)
+    return value
 
 
 def _is_data(value: Any) -> bool:

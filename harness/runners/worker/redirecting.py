@@ -56,6 +56,7 @@ class Junction:
             [tool for owner, tool in held if owner is first or owner is type(first)]
             or [tool for owner, tool in alike if _is_twin(owner, first)]
             or [tool for owner, tool in held if owner is None]
+            or [tool for _, tool in alike if self._is_its_deed(tool)]
         )
         tools = {tool.name: tool for tool in meant or (tool for _, tool in alike)}
         if not tools or any(name in tools for name in running.get()):
@@ -66,6 +67,10 @@ class Junction:
         chosen = link.send("/swapped/which", {**last.asked(values, named), "names": list(tools), "sure": bool(meant)})
         # In doubt, a mock does no harm.
         return tools.get(chosen) or (min(tools.values(), key=lambda tool: tool.safe) if meant else None)
+
+    def _is_its_deed(self, tool: StandIn) -> bool:
+        """A refund is one on any object of the class. Another object's look-up may be of something else."""
+        return tool.name == self.code.co_name and link.send("/swapped/acts", {"name": tool.name})
 
     @staticmethod
     def leave_traceback(error: Exception) -> None:

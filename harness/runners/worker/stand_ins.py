@@ -29,13 +29,15 @@ def is_resident() -> bool:
 class Asked(TypedDict):
     """A call, as the recorder is told of it. `nulls` are the arguments that are None, and not in `args`.
 
-    With `validated`, a framework has checked and converted the model's arguments.
+    With `validated`, a framework has checked and converted the model's arguments. With `literal`, the function
+    would not find them under another name or inside one of them, as some do.
     """
 
     name: str
     args: Named
     nulls: list[str]
     validated: bool
+    literal: bool
 
 
 class Answer(TypedDict, total=False):
@@ -59,7 +61,7 @@ class StandIn:
     names: values.Names = field(default_factory=dict)
 
     def asked(self, given: Values, named: Named) -> Asked:
-        return Asked(name=self.name, args=named, nulls=[], validated=False)
+        return Asked(name=self.name, args=named, nulls=[], validated=False, literal=False)
 
     def with_arguments(self, given: Values, named: Named, changed: Named) -> tuple[Values, Named]:
         return given, named | changed

@@ -12,7 +12,7 @@ from multiprocessing import context
 from types import CodeType, FrameType
 from typing import Any
 
-from harness.runners.worker import audit, effects, frameworks, innermost, link, mcp_calls
+from harness.runners.worker import audit, effects, frameworks, innermost, link, mcp_calls, memory
 from harness.runners.worker.redirecting import is_redirected
 from harness.runners.worker.stand_ins import running
 
@@ -22,6 +22,7 @@ _stopped: list[PermissionError] = []
 
 def watch() -> None:
     audit.listen(effects.EFFECTS, _heard)
+    memory.watch()
     with contextlib.suppress(ImportError):
         import sqlite3
 
@@ -36,14 +37,16 @@ def _watching_writes(sqlite3: Any) -> Any:
     connect = sqlite3.connect
     writes = (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE)
 
-    def authorise(action: int, *_: Any) -> int:
+    def authorise(database: Any, action: int, table: str | None, *_: Any) -> int:
         if action in writes:
             _heard("sqlite3.write", ())  # If it raises, the statement is refused.
+        if action in (*writes, sqlite3.SQLITE_READ) and not (table or "").startswith("sqlite_"):
+            memory.note(database, writes=action in writes)
         return 0
 
     @wraps(connect)
-    def watched(*values: Any, **named: Any) -> Any:
-        (connection := connect(*values, **named)).set_authorizer(authorise)
+    def watched(database: Any, *values: Any, **named: Any) -> Any:
+        (connection := connect(database, *values, **named)).set_authorizer(partial(authorise, database))
         return connection
 
     return watched

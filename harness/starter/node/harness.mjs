@@ -291,11 +291,11 @@ function swapObject(name, tool) {
   const read = (given) => (fromText ? JSON.parse(given[1] || "{}") : isObject(given[0]) ? given[0] : { input: given[0] });
   const paired = tool.responseFormat === "content_and_artifact";
   const work = stopIfCalled(name, tool[part], tool);
-  tool[part] = standInFor(name, tool[part].bind(tool), work, read, { awaited: true, paired });
+  tool[part] = standInFor(name, tool[part].bind(tool), work, read, { awaited: true, paired, isFramework: true });
 }
 
 /** It is synchronous if the real one may be, since its caller would not wait. */
-function standInFor(name, real, work, read, { awaited = returnsAPromise(work[0]), paired = false } = {}) {
+function standInFor(name, real, work, read, { awaited = returnsAPromise(work[0]), paired = false, isFramework = false } = {}) {
   const result = ({ value, raised, beside }) => {
     if (!raised) return paired ? [value, beside?.artifact] : value;
     const [, kind, message] = raised.match(/^([^:]*):? ?(.*)$/s);
@@ -321,15 +321,24 @@ function standInFor(name, real, work, read, { awaited = returnsAPromise(work[0])
     return outcome.then ? outcome.then(keep) : keep(outcome);
   };
   const standIn = (...given) => {
-    const entries = Object.entries(read(given)).filter(([, value]) => value !== undefined);
+    const reading = read(given);
+    const entries = Object.entries(reading).filter(([, value]) => value !== undefined);
     const args = Object.fromEntries(entries.filter(([, value]) => value !== null));
     const nulls = entries.filter(([, value]) => value === null).map(([key]) => key);
-    const asked = { name, args, nulls, validated: awaited, resident: knowsTurns && !inTurn.getStore() };
+    const literal = !isFramework && isNotLookedFor(reading, work);
+    const asked = { name, args, nulls, literal, validated: awaited, resident: knowsTurns && !inTurn.getStore() };
     const finish = (answer) => (answer.run ? kept(asked, given) : result(answer));
     return awaited ? send("/swapped/call", asked).then(finish) : finish(sendNow("/swapped/call", asked));
   };
   swapped.add(standIn);
   return Object.defineProperty(Object.assign(standIn, real), "name", { value: real.name });
+}
+
+/** Whether the function would find nothing in what it is given, since its code has none of those names. */
+function isNotLookedFor(reading, work) {
+  const words = work.flatMap(({ real }) => wordsOf(String(real), /[\p{L}\d_$]+/gu));
+  const [key, ...more] = Object.keys(reading);
+  return key !== undefined && !more.length && !words.includes(key);
 }
 
 /** A class that the tool's code or a function that it calls can reach, or that a CommonJS module exports. */
@@ -356,11 +365,12 @@ function returnsAPromise(link, depth = WRAPPERS_FOLLOWED) {
 
 /** A plain function takes one object, or its arguments one by one. The model's call tells them from a context beside them. */
 function readerOfArguments(name, work) {
-  const namesOf = ({ real, given }) => parametersOf(String(real)).listed.split(",").slice(given.length);
+  const namesOf = ({ real, given }) => parametersOf(String(real)).listed.match(/(?:\{[^}]*\}|[^,])+/g)?.slice(given.length) ?? [];
   const written = work.map(namesOf).find(([first]) => !first?.startsWith("...")) ?? [];
   let asked = [];
-  return (given) => {
-    const named = given.map((value, place) => [written[place]?.match(/[\w$]+/)?.[0] ?? place, value]);
+  return (all) => {
+    const given = written.length && !written.at(-1).startsWith("...") ? all.slice(0, written.length) : all;
+    const named = given.map((value, place) => [written[place]?.match(/^\.*([\w$]+)/)?.[1] ?? `argument${place + 1}`, value]);
     if (given.length > 1 && given.some((value) => typeof value === "object")) {
       const calls = sendNow("/swapped/waiting", {}).filter(([tool]) => tool === name);
       if (calls.length) asked = calls.flatMap(([, args]) => Object.keys(args));
