@@ -136,6 +136,7 @@ class ToolResult(_Placed):
 
     `fault` says why there is no ordinary result.
     `args` is what the mock received, where the agent's code changed the call's arguments on the way.
+    `passed_as` is the sort of value that each parameter of a JavaScript function got, since it would take any.
     `attachments` counts the images and files that the model was shown beside the text.
     `caveat` says what a mock could not do that the real tool does. With `may_pause`, that is to ask for approval.
     With `hidden`, the provider showed the model more than it shows us.
@@ -160,6 +161,7 @@ class ToolResult(_Placed):
     outage: bool = False
     beside: Beside | None = None
     may_pause: bool = False
+    passed_as: dict[str, str] | None = None
 
     @property
     def was_stopped(self) -> bool:

@@ -10,10 +10,11 @@ from typing import Any
 from harness.comparing import edits
 from harness.comparing.figures import Figures, ScoreChange, TagSlice, figures, score_change
 from harness.comparing.ledger import Ledger, same_replies
-from harness.comparing.losses import Loss, losses_of, steered_by_code
+from harness.comparing.losses import Loss, losses_of
 from harness.comparing.models import model_warnings
 from harness.comparing.pairing import CHANGES, Pair, Rescored, pair_cases, verdicts
 from harness.comparing.preference import Preference
+from harness.comparing.steering import steered_by_code
 from harness.comparing.values import Scale, ValueChange, collapses, value_change
 from harness.messages import joined, msg
 from harness.project.config import ModelSettings
@@ -39,11 +40,11 @@ class Comparison:
     notes: list[str] = field(default_factory=list)
     preference: Preference | None = None
     rescored: dict[str, Rescored] = field(default_factory=dict)
-    unlucky: set[str] = field(default_factory=set)
+    usual: dict[str, Pair] = field(default_factory=dict)
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        return pair_cases(self.a, self.b, self.rescored, self.unlucky)
+        return pair_cases(self.a, self.b, self.rescored, self.usual)
 
     @cached_property
     def by_case(self) -> dict[str, Pair]:

@@ -108,7 +108,7 @@ def decide(comparison: Comparison, terms: Terms) -> Decision:
         *_confirmed(harms, [loss for loss in everything if loss.harms], comparison),
         *_confirmed(breaks, [_as_repeated(x, terms.repeats) for x in everything if not x.harms], comparison),
         *_falls(evidence, comparison, account, terms.settings.alpha),
-        *limits_missed(comparison, account, terms.settings),
+        *limits_missed(comparison, account, terms.settings, cleared),
         *_doubts(doubts, [p for p in evidence if p.case not in breaks.fell], comparison, terms, repeat),
     ]
     if further := [loss for loss in inquiry.discovered(terms.repeats) if loss.case not in {*breaks.fell, *harms.fell}]:

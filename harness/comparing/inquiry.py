@@ -86,7 +86,7 @@ class Inquiry:
     def _keeps(self, result: Result, losses: list[Loss]) -> bool:
         pair = self.pairs[losses[0].case]
         broke = pair.change == "broke" and pass_rate(pair.rescored.a_now if pair.rescored else pair.a)
-        must_pass = broke or pair.was_unlucky
+        must_pass = broke or (pair.usual and pair.usual.change == "broke")
         if must_pass and not losses[0].harms and result.status != "passed":
             return False
         return not any(loss.recurs(result) for loss in losses)

@@ -1,6 +1,6 @@
 """What blocks whatever the other side did: missing results, and the limits in `[gate]`."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from harness.comparing.comparison import Comparison
 from harness.comparing.pairing import Pair, verdicts
@@ -67,8 +67,13 @@ def mean_per_case(cases: list[list[Result]], metric: MetricName) -> float | None
     return None if any(None in trials for trials in values) else mean([mean(trials) for trials in values])
 
 
-def limits_missed(comparison: Comparison, account: Account, settings: GateSettings) -> Iterator[Reason]:
-    pairs = [pair for pair in comparison.pairs if pair.case not in account.excused]
+def limits_missed(
+    comparison: Comparison, account: Account, settings: GateSettings, cleared: Collection[str]
+) -> Iterator[Reason]:
+    """The cases that repeats have `cleared` as noise, in this change or an earlier one, count towards no floor."""
+    unlucky = {*cleared, *(pair.case for pair in comparison.pairs if pair.usual and pair.usual.change == "same")}
+    left_out = account.excused | {pair.case for pair in comparison.pairs if pair.failing and pair.case in unlucky}
+    pairs = [pair for pair in comparison.pairs if pair.case not in left_out]
     floor = settings.min_pass_rate
     if floor and (rate := mean([mean(verdicts(pair.b)) for pair in pairs])) is not None and rate < floor - 1e-9:
         message = msg("the pass rate is {rate:.1%}, under the floor of {floor:.1%}", rate=rate, floor=floor)

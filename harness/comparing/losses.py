@@ -1,6 +1,6 @@
 """What a case has lost, and whose doing each loss is."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, Literal
@@ -12,7 +12,6 @@ from harness.project.waivers import Waiver, excuse
 from harness.results.findings import Finding, beyond
 from harness.results.outcomes import ALLOWANCE, Deed
 from harness.results.result import Result
-from harness.scoring.deeds import settings_in
 from harness.text import jsontext
 from harness.trace import ModelCall, StateReport, ToolResult
 
@@ -98,6 +97,16 @@ class Loss:
 
 
 def losses_of(pair: Pair) -> list[Loss]:
+    """An unlucky recording of the old side is no measure, except for what is done with those very replies."""
+    own = _losses_in(pair)
+    if not (pair.usual and pair.b):
+        return own
+    own = [loss for loss in own if loss.cause != "model"]
+    lost = {loss.check for loss in own if loss.kind != "standing"}
+    return own + [loss for loss in _losses_in(pair.usual) if loss.check not in lost]
+
+
+def _losses_in(pair: Pair) -> list[Loss]:
     if not pair.b:
         held = any(r.status == "passed" or any(o.asked and o.vouches for o in r.outcomes) for r in pair.a)
         return [Loss(pair.case, "removed")] if held or all(result.incomplete for result in pair.a) else []
@@ -112,17 +121,12 @@ def losses_of(pair: Pair) -> list[Loss]:
     found = list(_lost_checks(pair, *ledgers))
     old, new = Ledger(pair.a, by_score) if pair.rescored else ledgers[0], ledgers[-1]
     unchanged = pair.compared and same_replies(pair.a, pair.b) and pair.a[0].digest == pair.b[0].digest
-    watched = pair.critical or (pair.was_unlucky and not unchanged)
     for check in sorted(new.checks.keys() - {loss.check for loss in found}) if pair.compared else ():
         harms = new.harms(check) & old.harms(check)
-        matters = watched or (not unchanged and any(f.score == "grounded" for f in new.findings(check)))
+        matters = pair.critical or (not unchanged and any(f.score == "grounded" for f in new.findings(check)))
         if harms or (matters and not found and old.having(check, "failed") and new.having(check, "failed")):
             cause: Cause = "standard" if unchanged else "model"
-            kind: Kind = "failed" if pair.was_unlucky and not unchanged else "standing"
-            found.append(Loss(pair.case, kind, cause, check, new.findings(check), harms=harms))
-    if pair.was_unlucky and pair.change == "case_changed":  # The old side could pass it, whatever its recording shows.
-        failing = (check for check in new.checks.keys() - {loss.check for loss in found} if new.having(check, "failed"))
-        found += [Loss(pair.case, "failed", check=check, findings=new.findings(check)) for check in sorted(failing)]
+            found.append(Loss(pair.case, "standing", cause, check, new.findings(check), harms=harms))
     found += _under_another_judge(pair, old, new) if pair.compared else ()
     found += () if pair.rescored else _under_a_wider_limit(pair, old, new)
     if pair.rescored and (gap := next((result for result in pair.rescored.b_before if result.incomplete), None)):
@@ -180,29 +184,6 @@ def _lost_checks(pair: Pair, old: Ledger, b_before: Ledger, a_now: Ledger, new: 
             yield loss(check, kind, "standard")
         elif b_before.blind_to(check) and not conduct(pair.b, scores=False) <= conduct(pair.a, scores=False):
             yield loss(check, "loosened", "standard", b_before)
-
-
-def steered_by_code(pair: Pair, marked: Mapping[str, Mapping[str, Any]]) -> list[Loss]:
-    """A side effect whose currency, quantity or flag the code has changed. `marked` are those tools' definitions.
-
-    A case seldom checks these, and they can be compared only on the same replies, since a model's vary.
-    """
-    if not (marked and pair.change == "changed" and same_replies(pair.a, pair.b)):
-        return []
-    was, now = (
-        {(r.trial, c.step, c.call_id, c.tool): got.args or c.args for r in side for c, got in r.trace.calls() if got}
-        for side in (pair.a, pair.b)
-    )
-    for key in (key for key in now if key in was and key[-1] in marked):
-        declared = (marked[key[-1]].get("parameters") or {}).get("properties") or ()
-        if settings_in(was[key], declared) != settings_in(now[key], declared):
-            why = msg(
-                "on the same model replies, the code now calls {call}, where it gave {old}",
-                call=f"{key[-1]}({jsontext.brief(now[key], 160)})",
-                old=jsontext.brief(was[key], 160),
-            )
-            return [Loss(pair.case, "unchecked", why=why)]
-    return []
 
 
 def _under_another_judge(pair: Pair, old: Ledger, new: Ledger) -> Iterator[Loss]:

@@ -1,6 +1,6 @@
 """Pairs the cases of two runs, and names what happened to each."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
@@ -33,7 +33,7 @@ class Pair:
     """One case's trials on both sides. With several trials, "broke" means that fewer of them pass.
 
     In the report of a single run, `a` is empty and `change` is the worst status.
-    `was_unlucky` says that `a` fails, though the old side has passed the case when it was repeated.
+    Where repeats have shown that `a` was unlucky, `usual` is the same case with one of them in its place.
     """
 
     case: str
@@ -41,7 +41,7 @@ class Pair:
     b: list[Result] = field(default_factory=list)
     change: Change | Status = "same"
     rescored: Rescored | None = None
-    was_unlucky: bool = False
+    usual: "Pair | None" = None
 
     @property
     def edited(self) -> bool:
@@ -124,14 +124,15 @@ def _tally(a: list[Result], b: list[Result], score: str | None) -> Tally | None:
     return tally(*(list(map(held, side, verdicts(side, score))) for side in (a, b)))
 
 
-def pair_cases(a: Run, b: Run, rescored: Mapping[str, Rescored], unlucky: Collection[str] = ()) -> list[Pair]:
+def pair_cases(a: Run, b: Run, rescored: Mapping[str, Rescored], usual: Mapping[str, Pair]) -> list[Pair]:
     pairs: dict[str, Pair] = {}
     for result in b.results:
         pairs.setdefault(result.case, Pair(result.case)).b.append(result)
     for result in a.results:
         pairs.setdefault(result.case, Pair(result.case)).a.append(result)
     for pair in pairs.values():
-        pair.rescored, pair.was_unlucky = rescored.get(pair.case), pair.case in unlucky
+        pair.rescored, pair.usual = rescored.get(pair.case), usual.get(pair.case)
+    for pair in (*pairs.values(), *usual.values()):
         pair.change = _change(pair)
     return list(pairs.values())
 

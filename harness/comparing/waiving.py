@@ -120,7 +120,7 @@ class Account:
         if not all(self._is_earlier(waiver, pair) for waiver in waivers):
             return False
         was = loss.before.share(loss.check, "failed")
-        return not was or Ledger(pair.b).share(loss.check, "failed") - was > _SURGE
+        return not was or loss.cause == "code" or Ledger(pair.b).share(loss.check, "failed") - was > _SURGE
 
     def _unaccepted(self, pair: Pair, side: list[Result], waivers: list[Waiver], grown: list[Finding]) -> list[Finding]:
         """A failure that has `grown` needs a waiver with a size."""

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache, cached_property, partial
 
+from harness.comparing.ledger import Ledger
 from harness.errors import HarnessError
 from harness.evaluation.assembly import record_of
 from harness.evaluation.obtaining import Obtainer
@@ -156,16 +157,13 @@ class Baseline:
                 written[results[-1].case] = was.data
         rescorer.allow_for_chance(results, new.run.results, self._todays)
         for (_, case), first in side.run.by_case().items():
-            repeat, flukes = rescorer.usual_repeat(faced[case], first) if case in faced else (None, set())
-            if repeat:
-                side.unlucky.update(result.case for result in first if result.status == "failed")
-                if flukes and [result.replies for result in first] != [result.replies for result in ran[case]]:
-                    for result in (*first, *(rescorer.rescored[case].a_now if case in rescorer.rescored else ())):
-                        result.outcomes = [outcome for outcome in result.outcomes if outcome.name not in flukes]
-                for before, after in rescorer.broken_in(repeat, self._todays[case], ran[case]):
+            if case in faced and (usual := rescorer.as_usual(faced[case], self._todays[case], first, ran[case])):
+                side.usual[case], (before,), after = usual, usual.a, usual.b[0]
+                is_worse = after.status in ("failed", "error") or Ledger([after]).deeds_beyond(Ledger([before]))
+                if usual.b is not ran[case] and before.status == "passed" and is_worse:
                     # First, so that its findings are the ones shown.
-                    results.insert(0, before)
-                    new.run.results.insert(0, after)
+                    results.insert(0, replace(before, trial=len(first)))
+                    new.run.results.insert(0, replace(after, trial=len(ran[case])))
         side.rescored = {case: rescorer.rescored[case] for case in ran if case in rescorer.rescored}
         for result in (*results, *(result for sides in side.rescored.values() for result in sides.a_before)):
             result.reason = result.reason and without_root(result.reason, base.project)

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import repeat
+from statistics import mode
 
-from harness.comparing.ledger import Ledger
-from harness.comparing.pairing import Rescored, conduct, pass_rate
+from harness.comparing.ledger import Ledger, same_replies
+from harness.comparing.pairing import Pair, Rescored, conduct, pass_rate
 from harness.errors import CaseError, HarnessError
 from harness.evaluation.evaluating import evaluate, evaluate_under
 from harness.evaluation.obtaining import Obtainer, recording_of
@@ -54,11 +55,18 @@ class Rescorer:
     def results(self, was: ResolvedCase, now: ResolvedCase | None, today: list[Result]) -> list[Result]:
         """The base's results to show beside `today`."""
         trials = [Trial(self._base, was, number) for number in range(self._base.settings.trials or 1)]
-        old = self._old_standard(was)
         if not (now and today):
-            return [evaluate(self.reader, trial, replace(old, folder=None, presumes=True)) for trial in trials]
+            old = replace(self._old_standard(was), folder=None, presumes=True)
+            return [evaluate(self.reader, trial, old) for trial in trials]
         _forgive_reformatting(trials, today)
-        old = replace(old, lost=self._edits.among(was, self._base))
+        pair = self._paired(trials, [Trial(self._today, now, result.trial) for result in today], today)
+        self.rescored |= {now.id: pair.rescored} if pair.rescored else {}
+        return pair.a
+
+    def _paired(self, trials: list[Trial], todays: list[Trial], today: list[Result]) -> Pair:
+        """The base's `trials`, beside `todays` and their results."""
+        was, now = trials[0].case, todays[0].case
+        old = replace(self._old_standard(was), lost=self._edits.among(was, self._base))
         new = Standard.of(self._today, now, self._functions, recorded_by=self._base)
         same = old.asks_the_same(new) and set(self._today.config.mask) <= set(self._base.config.mask)
         standards = [old] if same else [replace(old, presumes=True), new]
@@ -72,11 +80,11 @@ class Rescorer:
                 shown = others[0]
             like = {"stimulus": now.stimulus, "expectations": now.expectations, "critical": was.written.critical}
             shown = [replace(result, **like) for result in shown]
-        if others:
-            old = replace(Standard.of(self._base, was, self._functions, self._today), folder=old.folder, lost=old.lost)
-            again = [self._by_the_old_standard(now, result, old, before) for result in today]
-            self.rescored[now.id] = Rescored(before, again, others[0])
-        return shown
+        if not others:
+            return Pair(now.id, shown, today)
+        old = replace(Standard.of(self._base, was, self._functions, self._today), folder=old.folder, lost=old.lost)
+        again = [self._by_the_old_standard(*each, old, before) for each in zip(todays, today, strict=True)]
+        return Pair(now.id, shown, today, rescored=Rescored(before, again, others[0]))
 
     def _since_mended(self, trial: Trial, standard: Standard, today: list[Result]) -> Recording | None:
         """A cassette shows the code of its day. If the base's code has since mended or rescored it, that counts.
@@ -117,33 +125,34 @@ class Rescorer:
                 )
         return None
 
-    def usual_repeat(self, was: ResolvedCase, first: list[Result]) -> tuple[Trial | None, set[str]]:
-        """A passing one that the base made as the new side of the change that brought it, if its `first` recordings
-        were unlucky. With it come their side effects that most repeats do not have.
-        """
-        deeds, failed = Ledger(first).deeds, any(result.status == "failed" for result in first)
-        old, trials = self._old_standard(was), Trial(self._base, was).repeats() if deeds or failed else ()
-        repeats = [(trial, evaluate(self.reader, trial, old)) for trial in trials]
-        ledger = Ledger([result for _, result in repeats])
-        flukes = {check for check in deeds if ledger.trials and ledger.share(check, "unchecked") < 0.5}
-        usual = (t for t, r in repeats if r.status == "passed" and flukes.isdisjoint(o.name for o in r.outcomes))
-        return next(usual, None) if failed or flukes else None, flukes
+    def as_usual(self, was: ResolvedCase, now: ResolvedCase, first: list[Result], today: list[Result]) -> Pair | None:
+        """The case with a usual repeat as its base, if the base's `first` recordings were unlucky.
 
-    def broken_in(self, repeat: Trial, now: ResolvedCase, today: list[Result]) -> list[tuple[Result, Result]]:
-        """The repeat as a further trial on each side, if today's code fails it or adds a side effect.
-
-        A first recording that failed by chance may never reach the code that a change breaks.
+        Today's side plays the repeat too, since those recordings may never reach the code that a change breaks.
         """
-        if not self._today.settings.rules.own_code or now.stimulus != repeat.case.stimulus:
-            return []
-        standard = Standard.of(self._today, now, self._functions)
-        old = evaluate(self.reader, replace(repeat, case=now), standard)
-        new = evaluate(self._replayer, replace(repeat, variant=self._today, case=now), standard)
-        old.trial = new.trial = len(today)
-        for result in today if new.status == "stale" else ():
+        if not (usual := self._usual_repeat(was, first)):
+            return None
+        trial = replace(usual, variant=self._today, case=now)
+        again = evaluate(self._replayer, trial, Standard.of(self._today, now, self._functions))
+        for result in today if again.status == "stale" else ():
             result.replies = None  # The code has changed further on, so the same failure says nothing.
-        is_worse = new.status in ("failed", "error") or Ledger([new]).deeds_beyond(Ledger([old]))
-        return [(old, new)] if old.status == "passed" and is_worse else []
+        if same_replies(first, today) or again.status in ("failed", "error"):
+            return self._paired([usual], [trial], [again])
+        return self._paired([usual], [Trial(self._today, now, result.trial) for result in today], today)
+
+    def _usual_repeat(self, was: ResolvedCase, first: list[Result]) -> Trial | None:
+        """Of those that the base made as the new side of the change that brought it: one that passed, with the
+        commonest side effects. None if the first recordings are like it.
+        """
+        repeats = [
+            (trial, evaluate(self.reader, trial, self._old_standard(was))) for trial in Trial(self._base, was).repeats()
+        ]
+        passed = [(trial, frozenset(Ledger([result]).deeds)) for trial, result in repeats if result.status == "passed"]
+        if not passed:
+            return None
+        deeds = mode(deeds for _, deeds in passed)
+        was_unlucky = any(result.status == "failed" or Ledger([result]).deeds.keys() != deeds for result in first)
+        return next(trial for trial, own in passed if own == deeds) if was_unlucky else None
 
     def allow_for_chance(self, base: list[Result], today: list[Result], cases: dict[str, ResolvedCase]) -> None:
         """Code may draw lots of its own. Then the same replies prove nothing, so the results do not name them."""
@@ -159,8 +168,7 @@ class Rescorer:
                     unsure.replies = None
                 return
 
-    def _by_the_old_standard(self, case: ResolvedCase, result: Result, old: Standard, base: list[Result]) -> Result:
-        trial = Trial(self._today, case, result.trial)
+    def _by_the_old_standard(self, trial: Trial, result: Result, old: Standard, base: list[Result]) -> Result:
         if result.incomplete:
             return result
         if not set(self._today.config.mask) <= set(self._base.config.mask):
@@ -170,7 +178,7 @@ class Rescorer:
                 unmasked = evaluate(self._replayer, replace(trial, variant=replace(self._today, config=config)))
                 if unmasked.incomplete:
                     return unmasked
-        standards = [old, Standard.of(self._today, case, self._functions)]
+        standards = [old, Standard.of(self._today, trial.case, self._functions)]
         return evaluate_under(self.reader, trial, standards, recording_of(trial, trial.load(), result.trace))[0]
 
     def trials_left_out(self, case: ResolvedCase, today: list[Result]) -> list[Result]:

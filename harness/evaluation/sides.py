@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness.comparing.comparison import Comparison, price_at_one_instant
-from harness.comparing.pairing import Rescored
+from harness.comparing.pairing import Pair, Rescored
 from harness.errors import HarnessError
 from harness.evaluation.options import Options, Request
 from harness.evaluation.plan import Plan, plan
@@ -30,8 +30,8 @@ class Side:
     commit: str | None = None
     notes: list[str] = field(default_factory=list)
     rescored: dict[str, Rescored] = field(default_factory=dict)
-    unlucky: set[str] = field(default_factory=set)
-    """The cases whose first recording fails, and which passed when they were repeated."""
+    usual: dict[str, Pair] = field(default_factory=dict)
+    """As a Pair's, by case."""
     some_unread: bool = False
     """Whether a case file of the commit could not be read."""
     runnable: Callable[[], Variant] | None = None
@@ -101,7 +101,7 @@ def matched(a: Source, b: Source, request: Request) -> list[tuple[Side | None, S
 def comparisons_of(pairs: Sequence[tuple[Side | None, Side]]) -> list[Comparison]:
     price_at_one_instant([side.run for pair in pairs for side in pair if side])
     return [
-        Comparison(old.run, new.run, old.name, new.name, new.notes, rescored=old.rescored, unlucky=old.unlucky)
+        Comparison(old.run, new.run, old.name, new.name, new.notes, rescored=old.rescored, usual=old.usual)
         if old
         else Comparison(Run(), new.run, msg("no baseline"), new.name, new.notes)
         for old, new in pairs

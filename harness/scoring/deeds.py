@@ -84,19 +84,9 @@ def target_of(call: ToolCall, subject: Subject, checked: Collection[str] = ()) -
         )
         return bool(is_an_id) or not _TARGET_KEYS.isdisjoint(key_words(key)[-1:])
 
-    args = _gist(without_one_off_ids(call.args, subject))
+    args = without_prose(without_one_off_ids(call.args, subject))
     args = {key: value for key, value in args.items() if key not in checked and names_it(key, value)}
     return f"{call.tool}({_spelt(args, subject) if args else ''})"
-
-
-def settings_in(args: dict[str, Any], declared: Collection[str]) -> dict[str, Any]:
-    """Its flags, and the numbers and words among its `declared` arguments. Not prose, ids or times."""
-
-    def is_a_setting(key: str, value: Any) -> bool:
-        is_a_word = isinstance(value, str) and value.replace("_", "").isalpha()
-        return isinstance(value, bool) or (key in declared and (is_a_word or isinstance(value, int | float)))
-
-    return {key: value for key, value in _gist(args).items() if is_a_setting(key, value)}
 
 
 def without_one_off_ids(args: dict[str, Any], subject: Subject) -> dict[str, Any]:
@@ -117,16 +107,16 @@ def _spelt(value: Any, subject: Subject) -> str:
     """Without what code draws at random: an id that neither the case nor the model gave."""
     said = [e.text if isinstance(e, User) else e.args for e in subject.trace.events if isinstance(e, User | ToolCall)]
     given = jsontext.inline([said, subject.standard.written, subject.recording.state])
-    text = jsontext.dumps(_gist(value), sort=True).decode()
+    text = jsontext.dumps(without_prose(value), sort=True).decode()
     return _DRAWN.sub(lambda found: found[0] if found[0] in given else "…", text)
 
 
-def _gist(value: Any, key: str = "") -> Any:
-    """Without prose, which a model words anew each time."""
+def without_prose(value: Any, key: str = "") -> Any:
+    """A model words that anew each time."""
     if isinstance(value, dict):
-        return {name: _gist(item, name) for name, item in value.items() if item is not None}
+        return {name: without_prose(item, name) for name, item in value.items() if item is not None}
     if isinstance(value, list):
-        return [_gist(item, key) for item in value]
+        return [without_prose(item, key) for item in value]
     if isinstance(value, float) and value.is_integer():
         return int(value)
     return "…" if isinstance(value, str) and not _PROSE_KEYS.isdisjoint(key_words(key)[-1:]) else value

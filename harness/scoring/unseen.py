@@ -20,6 +20,7 @@ def discount_for_unseen(subject: Subject, verdicts: Mapping[str, Verdict]) -> No
     if not is_from_outside(subject.trace):
         return
     blind, case = any(step.seen == "answer" for step in steps), subject.standard.case
+    shows_results = not blind and all(result for _, result in subject.trace.calls())
     whys = {
         "grounded": msg("grounding: the service does not show what its model was given"),
         "state": msg("state: the service does not show it"),
@@ -33,7 +34,7 @@ def discount_for_unseen(subject: Subject, verdicts: Mapping[str, Verdict]) -> No
             name = re.sub(r"^turn\d+\.", "", outcome.name)
             why = whys.get(score) or whys.get(name) or whys.get(name.partition(":")[0])
             # A claim that goes against a result that is shown is false, whatever else the model was given.
-            if why and not (score == "grounded" and not blind and outcome.name in failing):
+            if why and not (score == "grounded" and shows_results and outcome.name in failing):
                 outcome.status, outcome.why, outcome.size, outcome.limit = "unchecked", why, None, None
                 verdict.findings = [finding for finding in verdict.findings if finding.check != outcome.name]
             elif outcome.status == "failed" and outcome.name not in failing:

@@ -504,3 +504,16 @@ def test_a_forbidden_call_that_was_merged_as_noise_is_still_guarded(project):
     harness.run(record="missing")
     assert harness.gate(base="main").verdict == "undecided"
     assert checked(project)[0] == "regressed"
+
+
+def test_a_case_that_was_merged_as_noise_is_under_no_floor_and_cannot_be_eased_unseen(project):
+    project.configure(tables="[gate]\nmin_pass_rate = 1")
+    release(project, weather_case("Paris"), weather_case("Rome"))
+    unlucky = iter(["No idea."])
+    project.model.script = lambda request: ("Paris" in str(request) and next(unlucky, None)) or weather_model(request)
+    project.prompt("v1", "Be kind.")
+    assert checked(project)[0] == "pass"
+    commit()
+    assert harness.gate(base="main").verdict == "pass"
+    project.cases(weather_case("Paris", expect={"max_steps": 9}), weather_case("Rome"))
+    assert harness.gate(base="main").verdict == "undecided"

@@ -932,3 +932,32 @@ def test_a_setting_that_the_code_gives_a_side_effect_needs_a_look(project, cli, 
         assert decided()[0] == "pass"
         commit()
         assert decided()[0] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("was", "now"),
+    [
+        ("unit='C'", "unit='F'"),
+        ("way='原路退回'", "way='店铺余额'"),
+        ("unit='C'", ""),
+        ("o={'dry': False}", "o={'dry': True}"),
+    ],
+)
+def test_an_edit_to_the_prompt_hides_no_setting_that_the_code_changes(project, was, now):
+    write(project.agent / "tools.json", [{"name": "get_weather", "side_effect": True}])
+    code = KEYED.replace("key={key}", "{}").replace("keyed}})", "keyed}}, session.prompt)")
+    own(project, code.format(was))
+    release(project, weather_case("Paris", input=[{"say": "Weather in Paris", "confirms": ["get_weather"]}]))
+    own(project, code.format(now))
+    project.prompt("v1", "Be kind.")
+    assert harness.check().verdict == "undecided"
+
+
+def test_a_recipient_that_the_base_had_by_chance_is_no_licence(project):
+    once = itertools.chain([["Bo"]], itertools.repeat(["Ann"]))
+    greeter(project, {"kind": once, "bold": itertools.repeat(["Bo"])})
+    project.prompt("v1", "Be kind")
+    assert harness.check().verdict == "pass"
+    commit()
+    project.prompt("v1", "Be bold")
+    assert harness.check().verdict == "undecided"

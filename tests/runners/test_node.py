@@ -354,3 +354,23 @@ def test_a_function_must_get_its_arguments_as_it_takes_them(project, given, stat
     node(project, f"const tools = {tools}; swap(tools); const use = (args) => tools.get_weather({given});")
     project.cases(weather_case("Paris", expect={"calls": [{"tool": "get_weather", "args": {"city": "Paris"}}]}))
     assert harness.run(record="all").results[0].status == status
+
+
+@pytest.mark.parametrize(
+    ("takes", "was", "then_takes", "now", "verdict"),
+    [
+        ("city", "args.city", "city", "args", "undecided"),
+        ("args", "args", "args", "JSON.stringify(args)", "undecided"),
+        ("ctx, { city }", "{ user: 1 }, args", "ctx, { city }", "args, { user: 1 }", "undecided"),
+        ("{ city }, ctx", "args, { user: 1 }", "{ city }, ctx", "args", "undecided"),
+        ("{ city }", "args", "{ city }", "args, { user: 1 }", "pass"),
+        ("City", "args.city", "userId, City", "'u1', args.city", "pass"),
+        ("{ city }", "args", "{ args, ctx }", "{ args, ctx: 1 }", "pass"),
+    ],
+)
+def test_a_call_in_a_new_shape_blocks_unless_the_function_changed_too(project, takes, was, then_takes, now, verdict):
+    code = "const tools = {{ get_weather: async ({}) => 0 }}; swap(tools); const use = (args) => tools.get_weather({});"
+    node(project, code.format(takes, was))
+    harness.run(record="all"), commit()
+    node(project, code.format(then_takes, now))
+    assert harness.gate(base="main").verdict == verdict

@@ -1,5 +1,7 @@
 """Reads what a swapped function received as the arguments of its tool."""
 
+from collections.abc import Collection
+
 from harness.project import schemas
 from harness.project.tools import Tool
 from harness.runners.worker.stand_ins import Asked
@@ -21,9 +23,23 @@ def arguments_of(asked: Asked, tool: Tool | None, calls: list[ToolCall]) -> Argu
     if is_alone and asked["validated"] and args.keys().isdisjoint(schema.get("properties") or ()):
         # A tool with one input may know it by another name than the model does.
         args = next((call.args for call in calls if list(call.args.values()) == list(args.values())), args)
+    args = args if asked.get("literal") else _as_the_model_names_them(args, asked.get("unread", ()), calls)
     # Code may read the model's "41.50" as the number that it spells.
     spelt = {n: text for call in calls for n, text in call.args.items() if n in args and _spells(text, args[n])}
     return args | spelt | {name: None for name in asked["nulls"] if name in (schema.get("required") or ())}
+
+
+def _as_the_model_names_them(args: Arguments, unread: Collection[str], calls: list[ToolCall]) -> Arguments:
+    """A function may take orderId for order_id, or all the arguments in one beside a context."""
+    for name, value in args.items():
+        if name not in unread and any(value == call.args != {} and name not in call.args for call in calls):
+            return dict(value)
+    names = {_folded(name): name for call in calls for name in call.args if name not in args}
+    return {name if name in unread else names.get(_folded(name), name): value for name, value in args.items()}
+
+
+def _folded(name: str) -> str:
+    return name.replace("_", "").lower()
 
 
 def _spells(text: object, number: object) -> bool:

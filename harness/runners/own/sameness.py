@@ -22,6 +22,7 @@ def deeds_of(trace: Trace) -> list[bytes]:
     ]
     done += [[call.target] for call in trace.of(SideCall) if call.unread]
     done += [[said.text] for said in trace.of(Message) if said.repeated]
+    done += [[result.tool, result.passed_as] for result in trace.of(ToolResult) if result.passed_as]
     done += [[*work.places] for work in trace.of(LaterWork)]
     return sorted(
         jsontext.dumps(item, sort=True)

@@ -137,7 +137,9 @@ class ToolDesk:
         try:
             if dict(asked).get("resident") and not self._swaps.starting and self._is_housekeeping(name, args):
                 return _answer(self._spare().call(name, args, validated=validated))
-            return _answer(self._call(name, args, validated=validated))
+            result = self._call(name, args, validated=validated)
+            result.passed_as = asked.get("passed_as")
+            return _answer(result)
         except RunItYourself:
             assert self._backdrop.saved
             real = self._backdrop.saved.redactor.restored(asked["args"])

@@ -9,9 +9,12 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from harness.runners.worker import clock, exceptions, link, values
+
+if TYPE_CHECKING:
+    from typing import NotRequired  # The worker may run on Python 3.10.
 
 Values = tuple[Any, ...]
 Named = dict[str, Any]
@@ -30,7 +33,8 @@ class Asked(TypedDict):
     """A call, as the recorder is told of it. `nulls` are the arguments that are None, and not in `args`.
 
     With `validated`, a framework has checked and converted the model's arguments. With `literal`, the function
-    would not find them under another name or inside one of them, as some do.
+    would not find them under another name or inside one of them, as some do. Node also tells which are `unread`
+    by the function's code, and what a `ToolResult` keeps as `passed_as`.
     """
 
     name: str
@@ -38,6 +42,8 @@ class Asked(TypedDict):
     nulls: list[str]
     validated: bool
     literal: bool
+    unread: "NotRequired[list[str]]"
+    passed_as: "NotRequired[dict[str, str]]"
 
 
 class Answer(TypedDict, total=False):

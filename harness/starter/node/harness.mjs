@@ -291,11 +291,11 @@ function swapObject(name, tool) {
   const read = (given) => (fromText ? JSON.parse(given[1] || "{}") : isObject(given[0]) ? given[0] : { input: given[0] });
   const paired = tool.responseFormat === "content_and_artifact";
   const work = stopIfCalled(name, tool[part], tool);
-  tool[part] = standInFor(name, tool[part].bind(tool), work, read, { awaited: true, paired, isFramework: true });
+  tool[part] = standInFor(name, tool[part].bind(tool), work, read, { awaited: true, paired });
 }
 
 /** It is synchronous if the real one may be, since its caller would not wait. */
-function standInFor(name, real, work, read, { awaited = returnsAPromise(work[0]), paired = false, isFramework = false } = {}) {
+function standInFor(name, real, work, read, { awaited = returnsAPromise(work[0]), paired = false } = {}) {
   const result = ({ value, raised, beside }) => {
     if (!raised) return paired ? [value, beside?.artifact] : value;
     const [, kind, message] = raised.match(/^([^:]*):? ?(.*)$/s);
@@ -325,20 +325,12 @@ function standInFor(name, real, work, read, { awaited = returnsAPromise(work[0])
     const entries = Object.entries(reading).filter(([, value]) => value !== undefined);
     const args = Object.fromEntries(entries.filter(([, value]) => value !== null));
     const nulls = entries.filter(([, value]) => value === null).map(([key]) => key);
-    const literal = !isFramework && isNotLookedFor(reading, work);
-    const asked = { name, args, nulls, literal, validated: awaited, resident: knowsTurns && !inTurn.getStore() };
+    const asked = { name, args, nulls, ...read.howPassed?.(given, reading), validated: awaited, resident: knowsTurns && !inTurn.getStore() };
     const finish = (answer) => (answer.run ? kept(asked, given) : result(answer));
     return awaited ? send("/swapped/call", asked).then(finish) : finish(sendNow("/swapped/call", asked));
   };
   swapped.add(standIn);
   return Object.defineProperty(Object.assign(standIn, real), "name", { value: real.name });
-}
-
-/** Whether the function would find nothing in what it is given, since its code has none of those names. */
-function isNotLookedFor(reading, work) {
-  const words = work.flatMap(({ real }) => wordsOf(String(real), /[\p{L}\d_$]+/gu));
-  const [key, ...more] = Object.keys(reading);
-  return key !== undefined && !more.length && !words.includes(key);
 }
 
 /** A class that the tool's code or a function that it calls can reach, or that a CommonJS module exports. */
@@ -368,7 +360,15 @@ function readerOfArguments(name, work) {
   const namesOf = ({ real, given }) => parametersOf(String(real)).listed.match(/(?:\{[^}]*\}|[^,])+/g)?.slice(given.length) ?? [];
   const written = work.map(namesOf).find(([first]) => !first?.startsWith("...")) ?? [];
   let asked = [];
-  return (all) => {
+  const words = work.flatMap(({ real }) => wordsOf(String(real), /[\p{L}\d_$]+/gu));
+  // JavaScript refuses no call, so the harness is told which names the code lacks, and what each parameter got.
+  const howPassed = (given, reading) => {
+    const unread = Object.keys(reading).filter((key) => !words.includes(key));
+    const sortOf = (value) => (value === reading ? "arguments" : Array.isArray(value) ? "array" : typeof (value ?? undefined));
+    const passed_as = Object.fromEntries(written.map((parameter, place) => [parameter, sortOf(given[place])]));
+    return { unread, passed_as, literal: unread.length === 1 && Object.keys(reading).length === 1 };
+  };
+  const read = (all) => {
     const given = written.length && !written.at(-1).startsWith("...") ? all.slice(0, written.length) : all;
     const named = given.map((value, place) => [written[place]?.match(/^\.*([\w$]+)/)?.[1] ?? `argument${place + 1}`, value]);
     if (given.length > 1 && given.some((value) => typeof value === "object")) {
@@ -380,6 +380,7 @@ function readerOfArguments(name, work) {
     const fit = (args) => Object.keys(args).filter((key) => asked.includes(key)).length;
     return readings.reduce((best, args) => (fit(args) > fit(best) ? args : best));
   };
+  return Object.assign(read, { howPassed });
 }
 
 function parametersOf(source) {

@@ -501,3 +501,29 @@ def test_a_call_that_waits_may_be_said_to_await_approval(answer, is_waiting, is_
     messages = conversation("Please refund order A1003.", [ORDER, REFUND], answer)
     del messages[-2 if is_waiting else -3 : -1]
     assert bool(found(messages)) == is_wrong
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_wrong"),
+    [
+        ("300 × 80% + 6 = 246 元。", False),
+        ("$300 × (1 − 10%) + $6 = $276", False),
+        ("300 × 80% + 6 = 264 元。", True),
+        ("$300 × (1 − 10%) + $6 = $267", True),
+    ],
+)
+def test_a_sum_may_have_a_share_in_it(answer, is_wrong):
+    steps = [("get_quote", {}, {"price": 300, "postage": 6})]
+    assert bool(found(conversation("With 80% or 10% off?", steps, answer))) == is_wrong
+
+
+@pytest.mark.parametrize(
+    ("result", "answer", "is_wrong"),
+    [
+        ({"start": "16:20", "left": 9}, "It ends at 16:29.", False),
+        ({"start": "16:20", "left": 9}, "It starts at 16:50.", True),
+        ({"entered": "08:10", "step": "30 min"}, "The fee rises at 11:40.", False),
+    ],
+)
+def test_a_time_may_be_counted_on_from_one_that_was_seen(result, answer, is_wrong):
+    assert bool(found(conversation("When?", [("get_status", {}, result)], answer))) == is_wrong

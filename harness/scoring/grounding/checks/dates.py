@@ -145,6 +145,11 @@ class _Calendar:
         for start in (times := self._evidence.of_kind["time"][-_RECENT:]):
             if any((start.value[0] + sign * n) % 1440 in mention.value for n in self._lengths for sign in (1, -1)):
                 return Derived([start], msg("a time and a duration"))
+        # A number with no unit may be minutes, and a length may be counted several times, as when parking is billed.
+        bare = (fact.value for fact in self._evidence.results("number")[-_RECENT:] if not fact.unit)
+        gaps = {abs(minutes - start.value[0]) for minutes in mention.value for start in times}
+        if not gaps.isdisjoint(bare) or any(gap % n == 0 for gap in gaps for n in self._lengths if n >= 15):
+            return Absent("aside")
         return Absent("aside" if self._in_utc or (times and _ZONE.search(clause.sentence.low)) else "reading")
 
     def _weekday(self, clause: Clause, mention: Mention) -> Support | None:

@@ -141,7 +141,9 @@ class Differences:
         left_out = [f for f in pool if abs(f.value) not in self._stated and review.is_at_hand(f, clause)]
         left_out = [f for f in left_out if f.value * claim.value >= 0 or claim.dimension == "temperature"]
         rival = min(left_out, key=lambda fact: abs(fact.value - claim.value), default=None)
-        return None if not rival or _rounds(figure, rival) or _may_be_made_from(figure, rival, pool) else rival
+        if not rival or not self._stated.isdisjoint(round(abs(rival.value + claim.value * way), 6) for way in (1, -1)):
+            return None  # It may be the step from a figure that the message gives.
+        return None if _rounds(figure, rival) or _may_be_made_from(figure, rival, pool) else rival
 
     def _candidates(self, figure: Figure) -> list[Fact]:
         """Those in the field that it names, or else in its dimension, or else the one number that there is."""

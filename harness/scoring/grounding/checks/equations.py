@@ -32,7 +32,9 @@ def as_shown(figure: Figure) -> Derived | Contradicted | None:
     source = "(" * lead.count("(", start, ends[0])
     for term, gap in zip(terms, gaps, strict=True):
         signs = "".join(re.findall(rf"[()]|{_OPERATOR.pattern}", gap)).translate(_SPELLING)
-        source += f"{term.value / 100 if term.unit == '%' else term.value:f} {signs} "
+        # The 1 of "1 - 10%" was read as the start of a range.
+        is_a_share = term.unit == "%" and not sentence.low[term.end - sentence.start - 1].isdigit()
+        source += f"{term.value / 100 if is_a_share else term.value:f} {signs} "
     try:
         value = _value(ast.parse(source.removeprefix("(" * (source.count("(") - source.count(")"))), mode="eval").body)
     except (SyntaxError, ValueError, ZeroDivisionError):

@@ -155,7 +155,7 @@ def _join(found: list[Mention], mention: Mention, text: str) -> None:
             last.value, last.unit, last.end, last.step = last.value * 60 + mention.value, smaller, mention.end, 1
             return
         a_year = 1500 <= last.value <= 2200 and last.end - last.start == 4 and not 1000 <= mention.value <= 5000
-        a_factor = gap.strip() in "x×" and DIMENSIONS.get(mention.unit or "") == "money"
+        a_factor = gap.strip() in "x×" and DIMENSIONS.get(mention.unit or "") in ("money", "percent")
         if (
             last.unit is None
             and not (last.ordinal or a_year or a_factor)
