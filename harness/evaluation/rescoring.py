@@ -130,7 +130,8 @@ class Rescorer:
 
         Today's side plays the repeat too, since those recordings may never reach the code that a change breaks.
         """
-        if not (usual := self._usual_repeat(was, first)):
+        as_it_was = self.rescored[now.id].a_before if now.id in self.rescored else first
+        if not (usual := self._usual_repeat(was, as_it_was)):
             return None
         trial = replace(usual, variant=self._today, case=now)
         again = evaluate(self._replayer, trial, Standard.of(self._today, now, self._functions))

@@ -515,5 +515,6 @@ def test_a_case_that_was_merged_as_noise_is_under_no_floor_and_cannot_be_eased_u
     assert checked(project)[0] == "pass"
     commit()
     assert harness.gate(base="main").verdict == "pass"
-    project.cases(weather_case("Paris", expect={"max_steps": 9}), weather_case("Rome"))
-    assert harness.gate(base="main").verdict == "undecided"
+    for eased in ({"max_steps": 9}, {"answer": {"excludes": "snow"}}):
+        project.cases(weather_case("Paris", expect=eased), weather_case("Rome"))
+        assert harness.gate(base="main").verdict == "undecided"
