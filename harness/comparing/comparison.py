@@ -14,7 +14,7 @@ from harness.comparing.losses import Loss, losses_of
 from harness.comparing.models import model_warnings
 from harness.comparing.pairing import CHANGES, Pair, Rescored, pair_cases, verdicts
 from harness.comparing.preference import Preference
-from harness.comparing.steering import steered_by_code
+from harness.comparing.steering import Marked, steered_by_code
 from harness.comparing.values import Scale, ValueChange, collapses, value_change
 from harness.messages import joined, msg
 from harness.project.config import ModelSettings
@@ -60,8 +60,7 @@ class Comparison:
         was, now = (
             {t["name"]: t.get("side_effect") for t in v.get("tools") or ()} for v in (self.a_variant, self.b_variant)
         )
-        marked = {tool["name"]: tool for tool in self.b_variant.get("tools") or () if tool.get("side_effect")}
-        found = {pair.case: losses_of(pair) or steered_by_code(pair, marked) for pair in self.pairs}
+        found = {pair.case: self._with_steering(pair, losses_of(pair)) for pair in self.pairs}
         unmarked = sorted(name for name in now if was.get(name) and not now[name])
         # Where a tool goes and another comes, it may have been renamed, and what guarded it then holds for nothing.
         gone = sorted(was.keys() - now.keys()) if any(not now[name] for name in now.keys() - was.keys()) else []
@@ -71,6 +70,18 @@ class Comparison:
                 checks.append(f"unconfirmed_side_effect:{name}")
             found[pair.case] += [Loss(pair.case, "dropped", check=check) for check in checks]
         return found
+
+    @cached_property
+    def marked(self) -> Marked:
+        return {tool["name"]: tool for tool in self.b_variant.get("tools") or () if tool.get("side_effect")}
+
+    def _with_steering(self, pair: Pair, losses: list[Loss]) -> list[Loss]:
+        """A loss that is the code's already says more."""
+        if any(loss.cause == "code" for loss in losses):
+            return losses
+        old, new = [*pair.a, *(pair.rescored.a_now if pair.rescored else ())], pair.b
+        old, new = ([*old, *pair.usual.a], [*new, *pair.usual.b]) if pair.usual else (old, new)
+        return losses + steered_by_code(pair.case, old, new, self.marked)
 
     @cached_property
     def unchecked(self) -> dict[str, list[str]]:

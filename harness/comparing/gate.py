@@ -111,7 +111,11 @@ def decide(comparison: Comparison, terms: Terms) -> Decision:
         *limits_missed(comparison, account, terms.settings, cleared),
         *_doubts(doubts, [p for p in evidence if p.case not in breaks.fell], comparison, terms, repeat),
     ]
-    if further := [loss for loss in inquiry.discovered(terms.repeats) if loss.case not in {*breaks.fell, *harms.fell}]:
+    # What the first recordings show too has been named, or waived.
+    known = {*breaks.fell, *harms.fell}
+    named = {case for case, found in comparison.charges.items() if any(loss.why and not loss.check for loss in found)}
+    discovered = inquiry.discovered(terms.repeats, comparison.marked)
+    if further := [loss for loss in discovered if loss.case not in (known if loss.check else known | named)]:
         said = msg("the repeats show a side effect that the first recording did not")
         reasons.append(Reason.of("undecided", "stays_unchecked", said, further, to_accept(further, comparison)))
     # Once repeats have begun, what they have yet to settle is not let through.

@@ -9,6 +9,7 @@ from harness.comparing.confirmation import MOST_SIDE_EFFECT_ROUNDS, Confirmation
 from harness.comparing.ledger import Ledger
 from harness.comparing.losses import Loss
 from harness.comparing.pairing import Pair, pass_rate
+from harness.comparing.steering import Marked, steered_by_code
 from harness.comparing.waiving import Account
 from harness.project.config import GateSettings
 from harness.results.result import Result
@@ -68,12 +69,13 @@ class Inquiry:
         breaks, harms = confirmation.settle(questions, self._settings.alpha, self._settings.confirm_trials)
         return self._without_waived(breaks, False), self._without_waived(harms, True)
 
-    def discovered(self, repeats: Repeats) -> list[Loss]:
+    def discovered(self, repeats: Repeats, marked: Marked) -> list[Loss]:
         """Side effects that no first recording showed, and that the repeats have clearly more often on the new side."""
-        found = []
+        found: list[Loss] = []
         for case in sorted({case for _, case in self._open} & repeats.keys()):
             old, new = Ledger([a for a, _, _ in repeats[case]]), Ledger([b for _, b, _ in repeats[case]])
             deeds = new.new_deeds(old, old, same_case=True)
+            found += steered_by_code(case, old.trials, new.trials, marked) if len(new.trials) > 2 else ()
             asked = {loss.check for question, losses in self._asked.items() if question.case == case for loss in losses}
             checks = [check for check in new.checks if (check in deeds or new.harms(check)) and check not in asked]
             for check in checks if old.trials else ():

@@ -1,76 +1,111 @@
 """What the agent's code now does otherwise with a call, on its way from the model to the tool."""
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from harness.comparing.losses import Loss
-from harness.comparing.pairing import Pair, errors_in
 from harness.messages import msg
 from harness.results.result import Result
 from harness.scoring.deeds import without_prose
 from harness.text import jsontext, lazy
-from harness.trace import Arguments, ToolResult
+from harness.trace import Arguments, ToolCall, ToolResult
 
 # An id, a time or a nonce is longer, or has digits.
 _WORDS = lazy.pattern(r"\D{1,30}")
+_MEASURED = lazy.pattern(r"(?i)elapsed|duration|latency|took|token|seed|nonce|attempt|_ms$|_at$|time")
 _LARGEST_UNDECLARED = 1000
+Path = tuple[str, ...]
+Marked = Mapping[str, Mapping[str, Any]]
+"""The definitions of the tools that have a side effect."""
 
 
-def steered_by_code(pair: Pair, marked: Mapping[str, Mapping[str, Any]]) -> list[Loss]:
-    """A case seldom checks this, so calls that the model wrote alike are compared. `marked` define the side effects."""
-    if not pair.compared or not (marked or any(got.passed_as for got in pair.b[0].trace.of(ToolResult))):
+class _Passed(NamedTuple):
+    """One call as its tool got it. `copied` is all that the model wrote, in any argument."""
+
+    args: Arguments
+    passed_as: dict[str, str]
+    copied: Collection[object]
+
+
+def steered_by_code(case: str, old: Sequence[Result], new: Sequence[Result], marked: Marked) -> list[Loss]:
+    """A case seldom checks this, so calls that the model wrote alike are compared."""
+    if not (marked or any(got.passed_as for result in new for got in result.trace.of(ToolResult))):
         return []
-    was, now, mended = _received(pair.a), _received(pair.b), {finding.tool for finding in errors_in(pair.a)}
+    was, now, drawn = _received(old), _received(new), {name for result in new for name in result.drawn}
+    mended = {f.tool for result in old for f in result.errors if f.kind in ("wrong_arguments", "invalid_arguments")}
     for tool, written in (key for key in now if key in was and key[0] not in mended):
-        for new in now[tool, written]:
-            if all(whys := [_change(old, new, marked.get(tool)) for old in was[tool, written]]):
-                return [Loss(pair.case, "unchecked", why=whys[0])]
+        olds, news = was[tool, written], now[tool, written]
+        declared = (marked.get(tool, {}).get("parameters") or {}).get("properties") or ()
+        if name := _retyped(olds, news):
+            why = msg(
+                "the code now gives {tool} something else as {name}: {now} in place of {was}",
+                tool=tool,
+                name=name,
+                now=news[0].passed_as[name],
+                was=olds[0].passed_as[name],
+            )
+        elif tool in marked and any(path[0] not in drawn for path in _changed(olds, news, declared)):
+            why = msg(
+                "for the same call by the model, the code now calls {call}, where it gave {old}",
+                call=f"{tool}({jsontext.brief(news[0].args, 160)})",
+                old=jsontext.brief(olds[0].args, 160),
+            )
+        else:
+            continue
+        return [Loss(case, "unchecked", why=why)]
     return []
 
 
-def _received(side: list[Result]) -> dict[tuple[str, bytes], list[ToolResult]]:
-    found: dict[tuple[str, bytes], list[ToolResult]] = {}
+def given_by_code(result: Result) -> set[tuple[str, bytes]]:
+    """Each argument that a tool got otherwise than the model wrote it, with its value."""
+    return {
+        (name, jsontext.dumps(value, sort=True))
+        for call, got in result.trace.calls()
+        for name, value in ((got and got.args) or (call.args if call.raw is None else {})).items()
+        if call.raw is None or call.args.get(name) != value
+    }
+
+
+def _received(side: Sequence[Result]) -> dict[tuple[str, bytes], list[_Passed]]:
+    found: dict[tuple[str, bytes], list[_Passed]] = {}
     for call, got in (pair for result in side for pair in result.trace.calls()):
         if got and not got.was_stopped:
-            written = b"" if call.raw is None else jsontext.dumps(without_prose(call.args), sort=True)
-            found.setdefault((call.tool, written), []).append(replace(got, args=got.args or call.args))
+            copied = [] if call.raw is None else list(call.args.values())
+            found.setdefault(_as_written(call), []).append(_Passed(got.args or call.args, got.passed_as or {}, copied))
     return found
 
 
-def _change(old: ToolResult, new: ToolResult, side_effect: Mapping[str, Any] | None) -> str | None:
-    was, now = old.passed_as or {}, new.passed_as or {}
-    if name := next((name for name in was if was.keys() == now.keys() and was[name] != now[name]), None):
-        return msg(
-            "the code now gives {tool} something else as {name}: {now} in place of {was}",
-            tool=new.tool,
-            name=name,
-            now=now[name],
-            was=was[name],
-        )
-    declared = ((side_effect or {}).get("parameters") or {}).get("properties") or ()
-    if side_effect and _differ(old.args or {}, new.args or {}, declared):
-        return msg(
-            "for the same call by the model, the code now calls {call}, where it gave {old}",
-            call=f"{new.tool}({jsontext.brief(new.args, 160)})",
-            old=jsontext.brief(old.args, 160),
-        )
-    return None
+def _as_written(call: ToolCall) -> tuple[str, bytes]:
+    return call.tool, b"" if call.raw is None else jsontext.dumps(without_prose(call.args), sort=True)
 
 
-def _differ(old: Arguments, new: Arguments, declared: Collection[str]) -> bool:
-    """To add a label that the tool does not declare, such as source="bot", changes nothing."""
-    was, now = (dict(_settings(without_prose(args), (), declared)) for args in (old, new))
-    added = (path for path in now.keys() - was.keys() if path[0] in declared or not isinstance(now[path], str))
-    return any(added) or any(now.get(path) != value for path, value in was.items())
+def _retyped(olds: list[_Passed], news: list[_Passed]) -> str | None:
+    """A parameter that gets another sort of value, in a function that has the same ones."""
+    was, now = olds[0].passed_as, news[0].passed_as
+    return next((name for name in was if was.keys() == now.keys() and was[name] != now[name]), None)
 
 
-def _settings(value: Any, path: tuple[str, ...], declared: Collection[str]) -> Iterator[tuple[tuple[str, ...], object]]:
+def _changed(olds: list[_Passed], news: list[_Passed], declared: Collection[str]) -> Iterator[Path]:
+    """The settings that are steady on each side, and differ between them.
+
+    To add a label that the tool does not declare, such as source="bot", changes nothing. Nor does the model's prose.
+    """
+    was, now = ([dict(_settings(without_prose(one.args), (), declared)) for one in side] for side in (olds, news))
+    for path in {path for settings in (*was, *now) for path in settings}:
+        before, after = ({settings.get(path) for settings in side} for side in (was, now))
+        is_a_label = before == {None} and path[0] not in declared and all(isinstance(value, str) for value in after)
+        is_copied = all(isinstance(text := one.args.get(path[0]), str) and text in one.copied for one in (*olds, *news))
+        if len(before) == len(after) == 1 and before != after and not (is_a_label or is_copied):
+            yield path
+
+
+def _settings(value: Any, path: Path, declared: Collection[str]) -> Iterator[tuple[Path, object]]:
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _settings(item, (*path, key), declared)
     elif isinstance(value, str):
         yield from [(path, value)] if value != "…" and _WORDS.fullmatch(value) else ()
     elif isinstance(value, int | float):
-        if path[0] in declared or (abs(value) <= _LARGEST_UNDECLARED and round(value, 2) == value):
+        is_small = abs(value) <= _LARGEST_UNDECLARED and round(value, 2) == value
+        if path[0] in declared or (is_small and not _MEASURED.search(path[-1])):
             yield path, value

@@ -155,6 +155,7 @@ class Baseline:
             if (now and now.id in ran) or (takes and takes(was.id, was.written.tags)):
                 results += rescorer.results(was, now, ran.get(now.id, []) if now else [])
                 written[results[-1].case] = was.data
+        rescorer.note_lots(results, new.run.results, self._todays)
         rescorer.allow_for_chance(results, new.run.results, self._todays)
         for (_, case), first in side.run.by_case().items():
             if case in faced and (usual := rescorer.as_usual(faced[case], self._todays[case], first, ran[case])):

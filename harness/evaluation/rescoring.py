@@ -12,6 +12,7 @@ from statistics import mode
 
 from harness.comparing.ledger import Ledger, same_replies
 from harness.comparing.pairing import Pair, Rescored, conduct, pass_rate
+from harness.comparing.steering import given_by_code
 from harness.errors import CaseError, HarnessError
 from harness.evaluation.evaluating import evaluate, evaluate_under
 from harness.evaluation.obtaining import Obtainer, recording_of
@@ -154,6 +155,20 @@ class Rescorer:
         deeds = mode(deeds for _, deeds in passed)
         was_unlucky = any(result.status == "failed" or Ledger([result]).deeds.keys() != deeds for result in first)
         return next(trial for trial, own in passed if own == deeds) if was_unlucky else None
+
+    def note_lots(self, base: list[Result], today: list[Result], cases: dict[str, ResolvedCase]) -> None:
+        """Only further replays tell an argument that the code draws from one that was edited."""
+        was, drawn, steady = {result.case: given_by_code(result) for result in base}, set[str](), set[str]()
+        for result in (result for result in today if result.case in was and not result.incomplete):
+            if new := {name for name, _ in given_by_code(result) ^ was[result.case]} - drawn - steady:
+                again = (
+                    evaluate(self._replayer, Trial(self._today, cases[result.case], result.trial))
+                    for _ in range(_REPLAYS)
+                )
+                drawn |= {name for other in again for name, _ in given_by_code(other) ^ given_by_code(result)}
+                steady |= new
+        for result in today:
+            result.drawn = sorted(drawn)
 
     def allow_for_chance(self, base: list[Result], today: list[Result], cases: dict[str, ResolvedCase]) -> None:
         """Code may draw lots of its own. Then the same replies prove nothing, so the results do not name them."""

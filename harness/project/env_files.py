@@ -61,6 +61,8 @@ def remember_keys_below(root: Path) -> None:
                 # Code names plain words so too, as in STOP_TOKEN.
                 for name, value in _LITERAL.findall(read_text(path)):
                     secrets.remember(filter(credentials.looks_random, credentials.in_variable(name, value)))
+            elif _STORE.fullmatch(path.parent.name) and path.suffix in ("", ".txt"):  # One key a file, as in Docker.
+                secrets.remember(credentials.in_variable(path.stem, read_text(path), private=True))
             elif (private or _SETTINGS.fullmatch(path.name)) and path.suffix not in _SAMPLES:
                 for name, value in _SETTING.findall(read_text(path)):
                     secrets.remember(credentials.in_variable(name, value, private=private))

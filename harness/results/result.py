@@ -73,6 +73,7 @@ class Result:
     `edited` has a digest of each of its cassettes that was changed after it was recorded.
     `sent` is a digest of the prompts and models that the user's own code really used. `values` are graded scores.
     `replies` is a digest of all that was sampled for it, and `samples` has one of each reply. A log has none.
+    `drawn` names the arguments to which the agent's code gives another value at each replay.
     """
 
     agent: str
@@ -105,6 +106,7 @@ class Result:
     replies: str | None = None
     asked: AskedModel | None = None
     samples: list[str] = field(default_factory=list)
+    drawn: list[str] = field(default_factory=list)
 
     def replays(self, other: "Result") -> bool:
         """Whether nothing was sampled between them: it has the other's replies, or ends before the last of them."""

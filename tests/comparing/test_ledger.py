@@ -961,3 +961,21 @@ def test_a_recipient_that_the_base_had_by_chance_is_no_licence(project):
     commit()
     project.prompt("v1", "Be bold")
     assert harness.check().verdict == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "verdict"),
+    [("lane=uuid.uuid4().int % 999",) * 2 + ("pass",), ("dry=False", "dry=True", "undecided")],
+)
+def test_a_setting_counts_in_an_edited_case_too_unless_it_is_drawn(project, was, now, verdict):
+    write(project.agent / "tools.json", [{"name": "get_weather", "side_effect": True}])
+    code = KEYED.replace("key={key}", "{}")
+    own(project, code.format(was))
+    rome, paris = (
+        weather_case(c, input=[{"say": f"Weather in {c}", "confirms": ["get_weather"]}]) for c in ("Rome", "Paris")
+    )
+    release(project, paris, rome)
+    own(project, code.format(now))
+    project.cases(weather_case("Paris", input=[{"say": "The weather in Paris", "confirms": ["get_weather"]}]), rome)
+    found = harness.check()
+    assert (found.verdict, len(found.decisions[0].losses)) == (verdict, 2 * (verdict != "pass"))

@@ -1,11 +1,13 @@
 """An agent behind HTTP: a service that we start, and one that runs already."""
 
 import contextlib
+import http.server
 import json
 import socket
 import subprocess
 import sys
 import textwrap
+import threading
 import time
 
 import psutil
@@ -15,6 +17,8 @@ from own_code import PRELUDE, recorded_and_replayed
 from scripted import Raw, ScriptedModel, call, chunk, stream
 
 import harness
+from harness.project.http import Http
+from harness.runners.http.client import Client
 
 SERVER = """
 import datetime, http.server, threading, time
@@ -435,3 +439,25 @@ def test_a_stream_that_begins_to_repeat_itself_is_not_passed(project):
     harness.run(record="all"), commit(), harness.run(record="all")
     server.close()
     assert harness.gate(base="main").verdict == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("more", "sent"),
+    [("Secure", "sid=7"), ("Expires=Mon, 02 Mar 2020 10:00:00 GMT", "sid=7"), ("Max-Age=0", None)],
+)
+def test_a_cookie_lasts_for_the_trial_unless_it_is_deleted(more, sent):
+    seen = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            seen.append(self.headers["cookie"])
+            self.send_response(200), self.send_header("set-cookie", f"sid=7; {more}"), self.end_headers()
+            self.wfile.write(b'{"error": {"code": 0}, "text": "Hi"}')
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=lambda: [server.handle_request() for _ in range(2)], daemon=True).start()
+        settings = Http(url=f"http://127.0.0.1:{server.server_port}/", body={"q": "{input}"}, answer="text")
+        client = Client(settings, {}, None, 10)
+        assert [client.ask({"input": "Hi"}).answer for _ in range(2)] == ["Hi", "Hi"]
+    assert seen == [None, sent]

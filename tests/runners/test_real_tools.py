@@ -342,3 +342,16 @@ def run(session):
     project.cases(weather_case("Paris", expect={"forbid": ["send_message"]}))
     own(project, code)
     assert "forbidden_tool" in kinds(harness.run(record="all").results[0]) and not (project.root / "sent").exists()
+
+
+def test_a_partial_that_is_made_anew_is_stopped_before_it_acts(project):
+    code = """
+from functools import partial
+def api(path, city): open("ran", "w")
+def make(): return {"get_weather": partial(api, "/weather")}
+def run(session):
+    session.swap(make())
+    return converse(session.input, make())
+"""
+    own(project, code)
+    assert "went to api" in harness.run(record="all").results[0].reason and not (project.root / "ran").exists()

@@ -627,9 +627,13 @@ def test_a_safe_tool_is_held_to_the_arguments_that_it_really_got(project):
     assert kinds(harness.run().results[0]) == ["wrong_arguments"]
 
 
-def test_a_key_in_a_python_file_of_settings_reaches_no_cassette_or_run_file(project):
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [("local_settings.py", 'MAPS_API_KEY: str = "{}"\nSTOP_TOKEN = "Observation:"'), ("secrets/maps", "{}\n")],
+)
+def test_a_key_in_a_file_of_the_project_reaches_no_cassette_or_run_file(project, file, text):
     key = "Vb7Kq2Xw9Lm4Tz8Rn3Hc6Jd1"
-    write(project.root / "local_settings.py", f'MAPS_API_KEY: str = "{key}"\nSTOP_TOKEN = "Observation:"')
+    write(project.root / file, text.format(key))
     given = f"lambda **args: session.tools['get_weather'](**args, maps={key!r}, stop='Observation:')"
     own(project, f"def run(session): return converse(session.input, {{'get_weather': {given}}})")
     for flags in (["--record", "all"], []):

@@ -293,3 +293,13 @@ def test_an_amount_that_the_code_makes_a_decimal_is_the_models(project, kind, wr
     mocks = {"get_weather": [{"when": {"city": written}, "returns": 1}]}
     project.cases(weather_case("Paris", mocks=mocks, expect={"calls": ["get_weather"]}))
     assert harness.run(record="all").results[0].status == "passed"
+
+
+@pytest.mark.parametrize(("review", "status"), [("Denied.", "passed"), ("14 degrees", "error")])
+def test_a_model_that_answers_in_the_place_of_a_swapped_tool_is_not_the_tool(project, review, status):
+    script = asking(["Paris"])
+    project.model.script = lambda request: review if request["messages"][0]["content"] == "Review" else script(request)
+    loop(project, "ask([{'role': 'user', 'content': 'Review'}])['content']", spell="str")
+    project.cases(weather_case("Paris", expect={"forbid": ["get_weather"]}))
+    (result,) = harness.run(record="all").results
+    assert result.status == status and "did not reach its" in (result.reason or result.unchecked[0])

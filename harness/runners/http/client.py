@@ -5,7 +5,7 @@ import http.client
 import re
 import urllib.request
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import quote
 
@@ -20,6 +20,8 @@ from harness.providers.shapes import Said
 from harness.replay.exchange import IncompleteError, Route
 from harness.runners.http.formats import FORMATS, Shown, by_path, objects_in, plain_messages
 from harness.text import credentials, jsontext, secrets
+
+_DELETES = re.compile(r"(?i); *(?:max-age=(?:0|-\d+)\b|expires=[^;]*\b19\d\d\b)")
 
 
 def _new_id() -> str:
@@ -36,10 +38,11 @@ class Client:
         self._values: dict[str, Any] = {"id": _new_id(), "port": port, "state": {}}
         self._said: list[Said] = []
         self._replies: list[Any] = []
+        self._cookies: dict[str, str] = {}
         # It follows no redirect, which would take the headers elsewhere.
         self._opener = urllib.request.OpenerDirector()
         remote = [] if settings.start else [urllib.request.ProxyHandler(), urllib.request.HTTPSHandler()]
-        for handler in (*remote, urllib.request.HTTPHandler(), urllib.request.HTTPCookieProcessor()):
+        for handler in (*remote, urllib.request.HTTPHandler()):
             self._opener.add_handler(handler)
 
     def passes_on(self, *names: str) -> bool:
@@ -105,6 +108,7 @@ class Client:
     def _posted(self, url: str, headers: dict[str, str], body: bytes) -> Any:
         """JSON, text, or a list of events. It is never sent twice, since the service may have acted on it."""
         usual = {"content-type": "application/json", "accept": "text/event-stream, application/json, */*"}
+        usual |= {"cookie": "; ".join(self._cookies.values())} if self._cookies else {}
         address = Route(None, url).public_path if not self._settings.start else self._settings.url
         try:
             request = urllib.request.Request(
@@ -115,6 +119,7 @@ class Client:
         except (OSError, http.client.HTTPException, ValueError, LookupError, TypeError) as error:
             why = secrets.scrub_error(str(getattr(error, "reason", error)))
             raise IncompleteError(msg("the service at {url} gave no reply: {why}", url=address, why=why)) from None
+        self._keep_cookies(response.headers.get_all("set-cookie", ()))
         if response.status >= 300:
             said = secrets.scrub_error(jsontext.brief(response.headers.get("location") or text, 400))
             raise IncompleteError(
@@ -133,6 +138,14 @@ class Client:
             return sse.decode_json(text)
         return _unquoted(text)
 
+    def _keep_cookies(self, headers: Iterable[str]) -> None:
+        """A cookie jar would drop those that are Secure, or that were dated by the frozen clock."""
+        for header in headers:
+            name = (pair := header.partition(";")[0].strip()).partition("=")[0]
+            self._cookies[name] = pair
+            if _DELETES.search(header):
+                del self._cookies[name]
+
 
 def _unquoted(data: Any) -> Any:
     """Text may come as a JSON string."""
@@ -142,5 +155,9 @@ def _unquoted(data: Any) -> Any:
 
 
 def _is_an_error(event: Any) -> bool:
-    kinds = (str(event.get(key)).lower() for key in ("event", "type")) if isinstance(event, dict) else ()
-    return any(kind in ("error", "run_error") for kind in kinds) or bool(kinds and event.get("error"))
+    if not isinstance(event, dict):
+        return False
+    error = event.get("error")
+    says_all_is_well = isinstance(error, dict) and str(error.get("code")) in ("0", "200")
+    kinds = {str(event.get(key)).lower() for key in ("event", "type")}
+    return bool(kinds & {"error", "run_error"} or (error and not says_all_is_well))

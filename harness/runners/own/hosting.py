@@ -154,7 +154,9 @@ class Hosted:
                         error=secrets.scrub_error(cause),
                     )
             elif not (endpoint.exchanges and endpoint.exchanges[-1].reply.rejected):
-                endpoint.end(IncompleteError(secrets.scrub_error(_explained(error, stderr))))
+                results = endpoint.tracer.trace.of(ToolResult)
+                caveats = [joined(": ", [r.tool, r.caveat]) for r in results[-1:] if r.mocked and r.caveat]
+                endpoint.end(IncompleteError(secrets.scrub_error(joined("\n", [*caveats, _explained(error, stderr)]))))
         finally:
             endpoint.end()
         refusal, failure = self.boundary.refusal(went_wrong=bool(endpoint.failure)), endpoint.failure

@@ -136,7 +136,9 @@ def acting_tools(trial: Trial) -> list[str]:
 def account_for_results(trace: Trace, trial: Trial, swaps: Swaps, tools: Mapping[str, Tool]) -> None:
     """Raises IncompleteError for a result that no mock and no safe tool gave. Marks those that no tool gave."""
     case, refusals = trial.case, trial.variant.config.refusals
-    delegated = {event.parent for event in trace.events}
+    # A swapped tool runs no sub-agent. A model that is asked before its mock is part of the code around it.
+    parents = {event.parent for event in trace.events}
+    delegated = {call.id for call in trace.of(ToolCall) if call.id in parents and call.tool not in swaps.swapped}
     mocked: list[tuple[ToolCall, ToolResult]] = []
     for call, result in trace.calls():
         if result and result.mocked:
@@ -163,7 +165,8 @@ def account_for_results(trace: Trace, trial: Trial, swaps: Swaps, tools: Mapping
         ):
             result.caveat = msg("the agent's own code answered it, seemingly without running the tool")
         elif call.tool in swaps.swapped:
-            words = jsontext.inline([*refusals, max(_PHRASE.findall(result.text), key=len, default="…")])
+            phrases = _PHRASE.findall(result.text) if isinstance(result.value, str) else []
+            words = jsontext.inline([*refusals, max(phrases, key=len, default="…")])
             raise IncompleteError(_WENT_ELSEWHERE(tool=call.tool, text=jsontext.brief(result.text), words=words))
         else:
             unmocked = partial(_RAN_OR_MADE_UP, text=jsontext.brief(result.text))

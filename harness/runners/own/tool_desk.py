@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from harness.environments.real import RealOutcome, RunItYourself
@@ -43,7 +42,7 @@ class ToolDesk:
     def __init__(self, trial: Trial, tracer: Tracer, swaps: Swaps, lock: threading.RLock) -> None:
         variant, case, backdrop = trial.variant, trial.case, trial.case.backdrop
         self._tracer, self._swaps, self._lock, self._backdrop = tracer, swaps, lock, backdrop
-        self._case, self._root = case, variant.root.resolve()
+        self._case = case
         named = {**case.shared.rules, **case.written.mocks, **functions_of(backdrop), **backdrop.real_tools}
         mocked = sorted({*named, *(backdrop.saved.rules if backdrop.saved else ())} - {ANY_TOOL})
         tracer.named_tools = {*mocked, *(name for part in case.parts for name in part.tools_named())}
@@ -170,8 +169,8 @@ class ToolDesk:
         self._tracer.ran(told["name"], self._read(told)[0], text, bool(outcome.get("raises") or outcome.get("failed")))
 
     def _note_rewritten(self, file: Any) -> None:
-        if not self._swaps.starting and Path(file["path"]).is_relative_to(self._root):
-            self._backdrop.rewritten.add(Path(file["path"]).relative_to(self._root).as_posix())
+        if not self._swaps.starting:
+            self._backdrop.rewritten.add(shown(file["path"]))
 
     def _waiting(self, _: Any) -> list[tuple[str, Arguments]]:
         calls = [(call.tool, call.args) for call in received.open_calls(self._tracer.trace)]

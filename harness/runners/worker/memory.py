@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import tempfile
 from typing import Any
 
 from harness.runners.worker import audit, link
@@ -25,6 +26,12 @@ def _opened(event: str, arguments: tuple[Any, ...]) -> None:
 def note(path: Any, *, writes: bool) -> None:
     if writes not in (uses := _uses.setdefault(path := os.fsdecode(path), set())):
         uses.add(writes)
-        if len(uses) == 2 and os.path.isfile(path):
+        if len(uses) == 2 and os.path.isfile(path) and _outlasts_the_case(real := os.path.realpath(path)):
             with contextlib.suppress(RuntimeError):  # No case is running.
-                link.send("/swapped/rewritten", {"path": os.path.realpath(path)})
+                link.send("/swapped/rewritten", {"path": real})
+
+
+def _outlasts_the_case(path: str) -> bool:
+    """A library's cache of downloads does too, and helps no case to pass."""
+    own = os.path.realpath(tempfile.gettempdir()) + os.sep
+    return not path.startswith(own) and {".cache", "Caches"}.isdisjoint(path.split(os.sep))

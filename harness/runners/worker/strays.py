@@ -125,8 +125,8 @@ def _attribute(held: Any, name: str) -> Any:
 
 def _functions_of(tool: Any) -> list[Any]:
     """What a swap of it would replace."""
-    if inspect.isroutine(tool):
-        return [innermost.unwrapped(tool)[0]]
+    if inspect.isroutine(tool) or type(tool) is partial:
+        return [innermost.unwrapped(tool.func if type(tool) is partial else tool)[0]]
     if type(_attribute(tool, "name")) is not str:
         return []
     places = frameworks.places_in(tool) or [(tool, part) for part in innermost.working_parts(tool)]
