@@ -344,14 +344,15 @@ def run(session):
     assert "forbidden_tool" in kinds(harness.run(record="all").results[0]) and not (project.root / "sent").exists()
 
 
-def test_a_partial_that_is_made_anew_is_stopped_before_it_acts(project):
+@pytest.mark.parametrize("tools", ["make()", "{'get_weather': lambda **args: make()['get_weather'](**args)}"])
+def test_a_partial_that_is_made_anew_is_stopped_before_it_acts(project, tools):
     code = """
 from functools import partial
 def api(path, city): open("ran", "w")
 def make(): return {"get_weather": partial(api, "/weather")}
 def run(session):
     session.swap(make())
-    return converse(session.input, make())
+    return converse(session.input, TOOLS)
 """
-    own(project, code)
+    own(project, code.replace("TOOLS", tools))
     assert "went to api" in harness.run(record="all").results[0].reason and not (project.root / "ran").exists()

@@ -17,6 +17,8 @@ from harness.runners.worker.redirecting import is_redirected
 from harness.runners.worker.stand_ins import running
 
 swapped: set[str] = set()
+partials: dict[str, Any] = {}
+"""Of each swapped partial, a copy as it was. The agent may make it anew for each request."""
 _stopped: list[PermissionError] = []
 
 
@@ -87,6 +89,11 @@ def _goes_by(name: str, frame: FrameType) -> bool:
     code, caller = frame.f_code, frame.f_back or frame
     if is_own(code) and code.co_name == name:
         return True
+    if (made := partials.get(name)) and code in (getattr(one, "__code__", None) for one in _functions_of(made)):
+        first = [*made.args, *made.keywords.values()][:1]
+        given = [value for value in frame.f_locals.values() if type(value) is str]
+        if all(value in given for value in first if type(value) is str):
+            return True
     nearby = [frame.f_locals.get("self"), *caller.f_locals.values()]
     nearby += _in_sight(caller.f_code, caller.f_locals, caller.f_globals) if is_own(caller.f_code) else ()
     tools = [held for held in nearby if type(called := _attribute(held, "name")) is str and called == name]

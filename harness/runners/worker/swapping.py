@@ -144,6 +144,8 @@ class _Swapping:
         if safe and (inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)):
             return tool
         if isinstance(partial := function, functools.partial):
+            if not safe:
+                strays.partials.setdefault(name, functools.partial(partial.func, *partial.args, **partial.keywords))
             function, bound, fixed = _own_function(partial), len(partial.args), partial.keywords
         elif not isinstance(function, types.FunctionType):
             tool = function = _wrapper(tool)
