@@ -97,7 +97,7 @@ class FunctionStandIn(StandIn):
     def _holds_itself(self, key: str, value: Any) -> bool:
         """As when the ** of f(**args) is lost, and `city` is given {"city": …}."""
         annotation = self.signature.parameters[key].annotation if key in self.signature.parameters else None
-        takes_a_record = re.search(r"(?i)dict|mapping|any", str(annotation)) or values.is_a_record(annotation)
+        takes_a_record = re.search(r"(?i)dict|mapping|any", str(annotation)) or values.record_in(annotation)
         is_inside = (type(value) is dict and key in value) or (type(value) is str and f'"{key}":' in value)
         return is_inside and not takes_a_record
 
@@ -150,8 +150,8 @@ class FunctionStandIn(StandIn):
             declared = [*typing.get_args(self._declared), Any, Any] if paired else [self._declared, Any]
             parts["returns"] = values.as_declared(parts["returns"], declared[0])
             parts["artifact"] = values.rebuilt(parts["artifact"], declared[1])
-            if isinstance(parts["returns"], dict) and values.is_a_record(declared[0]) and not answer["failed"]:
-                link.send("/swapped/untyped", {"name": self.name, "type": declared[0].__name__})
+            if isinstance(parts["returns"], dict) and not answer["failed"] and (kind := values.record_in(declared[0])):
+                link.send("/swapped/untyped", {"name": self.name, "type": kind.__name__})
         return tuple(parts.values()) if paired else parts["returns"]
 
 

@@ -115,8 +115,10 @@ def as_declared(value: Any, declared: Any) -> Any:
     return rebuilt(value, declared)
 
 
-def is_a_record(kind: Any) -> bool:
-    return isinstance(kind, type) and (hasattr(kind, "model_validate") or dataclasses.is_dataclass(kind))
+def record_in(declared: Any) -> type | None:
+    """The model or dataclass that a value must be, if it is not None."""
+    kinds = [kind for kind in _options(declared) if kind is not type(None)]
+    return kinds[0] if kinds and all(isinstance(kind, type) and _has_fields(kind) for kind in kinds) else None
 
 
 def _options(kind: Any) -> list[Any]:
