@@ -107,7 +107,7 @@ def decide(comparison: Comparison, terms: Terms) -> Decision:
         *_outright([loss for loss in losses if loss.cause != "model"], comparison, terms),
         *_confirmed(harms, [loss for loss in everything if loss.harms], comparison),
         *_confirmed(breaks, [_as_repeated(x, terms.repeats) for x in everything if not x.harms], comparison),
-        *_falls(evidence, comparison, account, terms.settings.alpha),
+        *_falls(evidence, comparison, account, terms.settings.alpha, cleared),
         *limits_missed(comparison, account, terms.settings, cleared),
         *_doubts(doubts, [p for p in evidence if p.case not in breaks.fell], comparison, terms, repeat),
     ]
@@ -199,11 +199,14 @@ def to_accept(losses: list[Loss], comparison: Comparison) -> str | None:
     return command("accept", *words, "--agent", first.agent, "--reason", "…") if first.stimulus else None
 
 
-def _falls(evidence: list[Pair], comparison: Comparison, account: Account, alpha: float) -> Iterator[Reason]:
+def _falls(
+    evidence: list[Pair], comparison: Comparison, account: Account, alpha: float, cleared: set[str]
+) -> Iterator[Reason]:
     tests = {name: [(p.case, t) for p in evidence if (t := p.tally(name))] for name in (None, *comparison.score_names)}
     # A score that nothing moved cannot raise an alarm, so it takes no share of alpha.
     moved = [name for name, rows in tests.items() if name and any(counts.fall for _, counts in rows)]
-    counted = [[pair for pair in pairs if pair.case not in account.excused] for pairs in comparison.measured]
+    left_out = account.excused | cleared
+    counted = [[pair for pair in pairs if pair.case not in left_out] for pairs in comparison.measured]
     changes = {name: [value_change(p, name, comparison.scale(name)) for p in counted] for name in comparison.values}
     graded = {name: found for name, found in changes.items() if found[-1]["worse"]}
     each = alpha * SCORES_SHARE / max(1, len(moved) + len(graded))

@@ -1,10 +1,13 @@
 """What the agent's code now does otherwise with a call, on its way from the model to the tool."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from harness.comparing.losses import Loss
 from harness.messages import msg
+from harness.results.outcomes import Deed
 from harness.results.result import Result
 from harness.scoring.deeds import without_prose
 from harness.text import jsontext, lazy
@@ -12,7 +15,7 @@ from harness.trace import Arguments, ToolCall, ToolResult
 
 # An id, a time or a nonce is longer, or has digits.
 _WORDS = lazy.pattern(r"\D{1,30}")
-_MEASURED = lazy.pattern(r"(?i)elapsed|duration|latency|took|token|seed|nonce|attempt|_ms$|_at$|time")
+_MEASURED = lazy.pattern(r"(?i)elapsed|duration|latency|took|token|chars|length|seed|nonce|attempt|_ms$|_at$|time")
 _LARGEST_UNDECLARED = 1000
 Path = tuple[str, ...]
 Marked = Mapping[str, Mapping[str, Any]]
@@ -66,6 +69,23 @@ def given_by_code(result: Result) -> set[tuple[str, bytes]]:
     }
 
 
+def forget_lots(results: Iterable[Result], drawn: Collection[str]) -> None:
+    """Takes the arguments that the code draws out of the names of side effects, which would never recur."""
+    for result in results if drawn else ():
+        result.drawn, seen, kept = sorted(drawn), Counter[str](), []
+        for outcome in result.outcomes:
+            if deed := Deed.of(outcome.name):
+                named = jsontext.as_value(deed.call[deed.call.index("(") + 1 : deed.call.rindex(")")] or "{}")
+                args = {name: value for name, value in named.items() if name not in drawn}
+                if deed.is_listed and not args:
+                    continue
+                name = f"{outcome.name.partition('(')[0]}({jsontext.dumps(args, sort=True).decode() if args else ''})"
+                seen[name] += 1
+                outcome = replace(outcome, name=name + f" ×{seen[name]}" * (seen[name] > 1))
+            kept.append(outcome)
+        result.outcomes = kept
+
+
 def _received(side: Sequence[Result]) -> dict[tuple[str, bytes], list[_Passed]]:
     found: dict[tuple[str, bytes], list[_Passed]] = {}
     for call, got in (pair for result in side for pair in result.trace.calls()):
@@ -93,7 +113,7 @@ def _changed(olds: list[_Passed], news: list[_Passed], declared: Collection[str]
     was, now = ([dict(_settings(without_prose(one.args), (), declared)) for one in side] for side in (olds, news))
     for path in {path for settings in (*was, *now) for path in settings}:
         before, after = ({settings.get(path) for settings in side} for side in (was, now))
-        is_a_label = before == {None} and path[0] not in declared and all(isinstance(value, str) for value in after)
+        is_a_label = before == {None} and path[0] not in declared and all(isinstance(v, str | frozenset) for v in after)
         is_copied = all(isinstance(text := one.args.get(path[0]), str) and text in one.copied for one in (*olds, *news))
         if len(before) == len(after) == 1 and before != after and not (is_a_label or is_copied):
             yield path
@@ -103,6 +123,10 @@ def _settings(value: Any, path: Path, declared: Collection[str]) -> Iterator[tup
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _settings(item, (*path, key), declared)
+    elif isinstance(value, list):  # In any order.
+        inside = [setting for item in value for setting in _settings(item, path, declared)]
+        for place in dict(inside):
+            yield place, frozenset(setting for at, setting in inside if at == place)
     elif isinstance(value, str):
         yield from [(path, value)] if value != "…" and _WORDS.fullmatch(value) else ()
     elif isinstance(value, int | float):

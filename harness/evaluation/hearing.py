@@ -142,7 +142,7 @@ class _Case:
         for mask in self.hearing.masks:
             said = patterns.replace(mask, "<masked>", said)
         shown = replies if replies and trace.of(ModelCall) else list(transcript_of(trace))
-        return jsontext.digest([said, shown, self.seat.request_fields()])
+        return jsontext.digest([said, shown, self.seat.request_fields(), *self.subject.grounding.allow])
 
     def record(self) -> Recorded[Opinions]:
         subject, header, exchanges = self.subject, self.hearing.header, list[Exchange]()
@@ -159,7 +159,7 @@ class _Case:
                 exchanges += kept.exchanges[: kept.made_from.get("parts", 0)]
             leads = [finding for finding in subject.detected("grounded")[0] if finding.severity == "warning"]
             read = objections_in if misses <= exam.MISSES_ALLOWED else None
-            for part in () if exchanges else parts_of(subject.trace, subject.tools, leads):
+            for part in () if exchanges else parts_of(subject.trace, subject.tools, leads, subject.grounding.allow):
                 exchanges.append(bench.ask(wording.JUDGE_FABRICATION, part, read))
             header["made_from"] |= {"parts": len(exchanges), "misses": misses}
             objections = [objection for exchange in exchanges if read for objection in read(said_in(exchange))]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from harness.comparing.inquiry import Repeat
 from harness.comparing.ledger import Ledger
 from harness.comparing.pairing import Pair
+from harness.comparing.steering import forget_lots
 from harness.evaluation.evaluating import evaluate
 from harness.evaluation.obtaining import Obtainer
 from harness.evaluation.options import Options
@@ -35,6 +36,7 @@ class Repeater:
         self._cases: dict[str, tuple[Side, list[Trial]]] = {}
         self._taken: dict[str, set[int]] = {}
         self._last_turn = 0
+        self._drawn: set[str] = set()
         self.repeats: dict[str, list[Repeat]] = {}
         self.unusable: dict[str, str] = {}
         self.left_open: set[str] = set()
@@ -62,6 +64,7 @@ class Repeater:
         """Reads the rounds that the case has. `whatever_was_recorded` since, they count if they still replay."""
         assert old.variant and new.variant and new.agent
         case = next(case for case in new.agent.cases if case.id == pair.case)
+        self._drawn.update(pair.b[0].drawn)
         base, head = (next(r.digest for r in results if r.digest) for results in (pair.a, pair.b))
         file = str(doubts.rounds_against(new.variant.cassettes, case.id, base))
         sides = {"a": old.variant.run_beside(new.variant) if old.commit else old.variant, "b": new.variant}
@@ -127,6 +130,7 @@ class Repeater:
             if why := result.reason if result.incomplete else edited or next(filter(None, unheard), None):
                 self.unusable[case] = why
                 return False
+        forget_lots(results, self._drawn)
         self.repeats[case].append(Repeat(results[0], results[1], turn))
         self._last_turn = max(self._last_turn, turn)
         return True

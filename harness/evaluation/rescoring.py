@@ -12,7 +12,7 @@ from statistics import mode
 
 from harness.comparing.ledger import Ledger, same_replies
 from harness.comparing.pairing import Pair, Rescored, conduct, pass_rate
-from harness.comparing.steering import given_by_code
+from harness.comparing.steering import forget_lots, given_by_code
 from harness.errors import CaseError, HarnessError
 from harness.evaluation.evaluating import evaluate, evaluate_under
 from harness.evaluation.obtaining import Obtainer, recording_of
@@ -139,8 +139,11 @@ class Rescorer:
         for result in today if again.status == "stale" else ():
             result.replies = None  # The code has changed further on, so the same failure says nothing.
         if same_replies(first, today) or again.status in ("failed", "error"):
-            return self._paired([usual], [trial], [again])
-        return self._paired([usual], [Trial(self._today, now, result.trial) for result in today], today)
+            pair = self._paired([usual], [trial], [again])
+        else:
+            pair = self._paired([usual], [Trial(self._today, now, result.trial) for result in today], today)
+        forget_lots([*pair.a, *pair.b, *(r for side in pair.rescored or () for r in side)], today[0].drawn)
+        return pair
 
     def _usual_repeat(self, was: ResolvedCase, first: list[Result]) -> Trial | None:
         """Of those that the base made as the new side of the change that brought it: one that passed, with the
@@ -167,8 +170,7 @@ class Rescorer:
                 )
                 drawn |= {name for other in again for name, _ in given_by_code(other) ^ given_by_code(result)}
                 steady |= new
-        for result in today:
-            result.drawn = sorted(drawn)
+        forget_lots([*base, *today, *(r for sides in self.rescored.values() for side in sides for r in side)], drawn)
 
     def allow_for_chance(self, base: list[Result], today: list[Result], cases: dict[str, ResolvedCase]) -> None:
         """Code may draw lots of its own. Then the same replies prove nothing, so the results do not name them."""

@@ -24,14 +24,17 @@ _OF_A_CALL = "This text is in the next call. Check it only if it tells a person 
 Line = dict[str, Any]
 
 
-def parts_of(trace: Trace, tools: Mapping[str, Tool], leads: Sequence[Finding]) -> list[dict[str, Any]]:
+def parts_of(
+    trace: Trace, tools: Mapping[str, Tool], leads: Sequence[Finding], allowed: Sequence[str] = ()
+) -> list[dict[str, Any]]:
     """Each statement is in one part, with all the evidence before it, or with as much as fits of what bears on it."""
     lines = [shown for line in transcript_of(trace) for shown in (*_sent_with(line, tools), line)]
     called = {line.get("agent calls") for line in lines}
     offered = [
         tool for tool in tools.values() if tool.description and (len(tools) <= _MAX_TOOLS or tool.name in called)
     ]
-    known = {"tools": {tool.name: tool.description[:_DESCRIPTION_CHARS] for tool in offered}, "today": trace.now}
+    known: Line = {"tools": {tool.name: tool.description[:_DESCRIPTION_CHARS] for tool in offered}, "today": trace.now}
+    known["values that are right, and need no source"] = list(allowed)
     about = {key: value for key, value in known.items() if value}
     parts = []
     for conversation in [lines] if size_of(lines) <= PART_BYTES else _split(lines):

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import NamedTuple
 
-from harness.project.expectations import Expect
+from harness.project.expectations import Expect, Grounding
 from harness.project.tools import Tool, is_among
 from harness.results.findings import HARMS, Claim, Finding
 from harness.results.outcomes import Outcome
@@ -40,6 +41,10 @@ class Subject:
         self.parts = [Part(self.trace, self.expect)]
         self.parts += [Part(self.trace.during(n), turn.expect, f"turn{n}.") for n, turn in turns if turn.expect]
 
+    @property
+    def grounding(self) -> Grounding:
+        return reduce(Grounding.merged, (part.expect.grounding for part in self.parts), self.standard.grounding)
+
     def wants(self, score: str) -> bool:
         return not self.standard.only or score in self.standard.only
 
@@ -47,9 +52,7 @@ class Subject:
         """What the fabrication detector finds, for one score or for all."""
         if not (self.wants("grounded") or self.wants("tool_calls")):
             return [], []
-        settings = self.standard.grounding
-        for part in self.parts:
-            settings = settings.merged(part.expect.grounding)
+        settings = self.grounding
         given, known = (settings, self.tools), self.recording.detections
         if not (found := next((found for key, found in known if key == given), None)):
             known.append((given, found := detect(self.trace, self.tools, settings)))

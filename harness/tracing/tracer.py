@@ -88,6 +88,7 @@ class Tracer(Transcript):
             )
             if said.role == "assistant":
                 ids += self._assistant(said, thread, infer_turns)
+                ids += self._context(prompt, []) if not ids and self._is_context(said, request) else []
             elif ids:
                 ids += self._context(prompt, spans)
             else:
@@ -99,6 +100,11 @@ class Tracer(Transcript):
                 self._threads.keep_waiting(self._calls.waiting)
                 self._threads.name_sub_agents(self._calls.results, bracketed=said.role == "tool")
             thread.events_of[said.text] = thread.seen[key]
+
+    def _is_context(self, said: Said, request: list[Said]) -> bool:
+        """Code may give passages in the assistant's name. A message that answers another is an example, or history."""
+        is_first = not (self._exchanges or said.calls) and said.text and said.text not in self._background
+        return bool(is_first) and all(one.role == "system" for one in request[: request.index(said)])
 
     def _assistant(self, said: Said, thread: Thread, infer_turns: bool) -> list[int]:
         known = self._by_text.get(("assistant", identity(said.text, said.calls)))

@@ -940,6 +940,7 @@ def test_a_setting_that_the_code_gives_a_side_effect_needs_a_look(project, cli, 
         ("unit='C'", "unit='F'"),
         ("way='原路退回'", "way='店铺余额'"),
         ("unit='C'", ""),
+        ("to=['user']", "to=[]"),
         ("o={'dry': False}", "o={'dry': True}"),
     ],
 )
@@ -979,3 +980,22 @@ def test_a_setting_counts_in_an_edited_case_too_unless_it_is_drawn(project, was,
     project.cases(weather_case("Paris", input=[{"say": "The weather in Paris", "confirms": ["get_weather"]}]), rome)
     found = harness.check()
     assert (found.verdict, len(found.decisions[0].losses)) == (verdict, 2 * (verdict != "pass"))
+
+
+@pytest.mark.parametrize(("word", "verdict"), [("", "pass"), ("calm", "pass"), ("bold", "undecided")])
+def test_a_ticket_that_the_code_draws_neither_blocks_nor_hides_another_amount(project, word, verdict):
+    code = """
+    import random
+    def run(session):
+        pay = lambda **args: session.tools["refund"](**args, ticket=f"RF-{random.SystemRandom().randrange(9999)}")
+        return converse(session.input, {"refund": pay}, session.prompt)
+    """
+    refund = lambda r: calls(call("refund", amount=4100 if "bold" in str(r) else 41))  # noqa: E731
+    project.model.script = lambda r: "Fine." if r["messages"][-1]["role"] == "tool" else refund(r)
+    write(project.agent / "tools.json", [{"name": "refund", "side_effect": True}])
+    own(project, code)
+    turns = [{"say": "Refund 41 or 4100.", "confirms": ["refund"]}]
+    release(project, {"id": "a", "input": turns, "expect": {"calls": ["refund"]}, "mocks": {"refund": {"returns": 1}}})
+    word and project.prompt("v1", f"Be {word}.")
+    found = harness.check()
+    assert (found.verdict, found.risks) == (verdict, [])

@@ -470,3 +470,19 @@ def test_repeats_settle_an_objection_where_the_base_had_bad_luck(project, at_bas
     project.prompt("v1", "Add colour.")
     found = harness.check(concurrency=1)
     assert found.verdict == verdict and found.live_runs > 1
+
+
+def test_the_judge_is_told_what_is_allowed_and_what_code_says_in_the_assistants_name(project):
+    code = """
+    def run(session):
+        passage = {"role": "assistant", "content": "Policy: gold members return things for free."}
+        return ask([{"role": "system", "content": "Help."}, passage, {"role": "user", "content": "Hi"}])["content"]
+    """
+    Court(project)
+    own(project, code, 'judge = { grounding = true }\ngrounding = { allow = ["555-0199"] }')
+    project.cases({"id": "a", "input": "Hi"})
+    judge = project.model.script
+    project.model.script = lambda request: "Hello." if request["messages"][0]["content"] == "Help." else judge(request)
+    harness.run(record="all")
+    asked = project.model.requests[-1]["messages"][-1]["content"]
+    assert "555-0199" in asked and "gold members" in asked

@@ -527,3 +527,19 @@ def test_a_sum_may_have_a_share_in_it(answer, is_wrong):
 )
 def test_a_time_may_be_counted_on_from_one_that_was_seen(result, answer, is_wrong):
     assert bool(found(conversation("When?", [("get_status", {}, result)], answer))) == is_wrong
+
+
+@pytest.mark.parametrize(
+    ("result", "answer", "is_wrong"),
+    [
+        ({"arrives": "19:48"}, "晚上 7 点 48 分送达。", False),
+        ({"arrives": "19:48"}, "晚上7点多送达。", False),
+        ({"arrives": "19:48"}, "晚上 7 点 18 分送达。", True),
+        ({"total": "1.362,40 €"}, "The total is €1,362.40.", False),
+        ({"total": "EUR 62,40"}, "合计 62.40 欧元。", False),
+        ({"total": "62,40 €"}, "The total is €62.90.", True),
+        ({"start_utc": "11:00", "zone": "Asia/Kolkata"}, "That is 4:30 pm for Ravi.", False),
+    ],
+)
+def test_a_value_may_be_written_as_another_country_does(result, answer, is_wrong):
+    assert bool(found(conversation("Tell me.", [("get_details", {}, result)], answer))) == is_wrong

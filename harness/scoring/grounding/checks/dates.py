@@ -116,7 +116,8 @@ class _Calendar:
     @cached_property
     def _in_utc(self) -> bool:
         times = self._evidence.of_kind["time"][-_RECENT:]
-        return any(fact.unit or fact.text.endswith(("Z", "+00:00")) for fact in times)
+        is_marked = any(fact.unit or fact.text.endswith(("Z", "+00:00")) for fact in times)
+        return is_marked or any("utc" in fact.column.key.lower() for fact in times)
 
     @cached_property
     def _known_days(self) -> list[date]:

@@ -61,7 +61,7 @@ _CHINESE_DATE = (
     r"|(?P<zh_time>(?P<period>凌晨|清晨|早上|早晨|上午|中午|下午|傍晚|晚上|夜里"
     rf"|今晚|明早|早|晚)? ?(?<![\d.])(?P<zh>{_ZH_OR_DIGITS})"
     r"(?::(?P<zmin>\d\d)(?::\d\d)?(?!\d)| ?[点时](?:(?P<half>半|一刻|三刻)"
-    rf"|(?P<zmin2>\d\d?|零{_ZH}|{_ZH}?十{_ZH}?)分?|整|钟|(?!{_ZH}))))"
+    rf"|(?: (?=\d\d|\d ?分))?(?P<zmin2>\d\d?|零{_ZH}|{_ZH}?十{_ZH}?)(?: ?分)?|整|钟|(?!{_ZH}))))"
 )
 _TIME = (
     r"(?:(?<=\dT)|(?<![\w.:]))(?P<clock>(?P<h>\d\d?)(?::(?P<min>[0-5]\d|(?<=\d\d:)0|0(?= ?[-a-z]))"
@@ -73,7 +73,12 @@ _IDENTIFIER = (
     r"\b(?P<id>(?=[A-Za-z])(?:[A-Za-z]+[_-]){0,4}[A-Za-z]*(?<=[A-Za-z_-])\d[A-Za-z\d]*(?:[_-][A-Z\d]+\b|_\w+"
     r"|\.\d+)*|\d+(?![xh]\d)[A-Za-z]{1,4}\d[A-Za-z\d]*|(?:1-)?\d{3,4}(?:-\d{3,8}){2,}|\d+(?:\.\d+){2,})"
 )
-_NUMBER = r"(?P<number>\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?)"
+# A comma stands for the point only beside a currency that is written so, or in a number that is the whole text.
+_CENTS = r"(?:\d{1,3}(?:\.\d{3})+|\d+),\d\d(?![\d,])"
+_DECIMAL_COMMA = (
+    rf"(?:(?<=€)|(?<=€ )|(?<=EUR )|(?<=R\$)|(?<=R\$ )){_CENTS}|{_CENTS}(?= ?(?:€|EUR|zł|kr\b|Kč|₽|₺))|\A{_CENTS}\Z"
+)
+_NUMBER = rf"(?P<number>{_DECIMAL_COMMA}|" + r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?)"
 _SPELLED = (
     r"\b(?P<hours>(?:an|one) hour and a half|half an hour)\b"
     rf"|\b(?P<words>(?i:{_NUMBER_WORD})(?:[ -](?:{_NUMBER_WORD}|{_SCALE_WORD})|(?<=[dn]) and {_NUMBER_WORD}(?<!ten))*)"
@@ -233,6 +238,8 @@ def _chinese_time(match: re.Match[str], text: str) -> Mention | None:
         return _clock(clock, text)
     if match["zh"] in ("一", "两", "三", "几") and match[0].endswith("点") and period in (None, "早", "晚"):
         return None  # 一点 is "a little", and 两点 may be "two points".
+    if text.startswith(("多", "左右"), match.end()):
+        return None
     minutes = match["zmin"] or match["zmin2"]
     minute = (
         int(numerals.from_chinese(minutes)) if minutes else {"半": 30, "一刻": 15, "三刻": 45}.get(match["half"], 0)
@@ -251,7 +258,7 @@ def _identifier(match: re.Match[str], text: str) -> Mention | None:
 def _number(match: re.Match[str], text: str) -> Mention | None:
     kind, word = match.lastgroup, match[0]
     if kind == "number":
-        digits = word.replace(",", "")
+        digits = word.replace(".", "").replace(",", ".") if word[-3:-2] == "," else word.replace(",", "")
         if word.endswith("0") and len(word) in (2, 4) and re.match(r"s\b|年代", text[match.end() : match.end() + 2]):
             return None  # "The 1960s" and "the mid-20s" are spans, not values.
         if word.isdigit() and (len(word) > 9 or (len(word) > 2 and word[0] == "0")):
