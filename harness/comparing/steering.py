@@ -23,11 +23,21 @@ Marked = Mapping[str, Mapping[str, Any]]
 
 
 class _Passed(NamedTuple):
-    """One call as its tool got it. `copied` is all that the model wrote, in any argument."""
+    """One call as its tool got it. `written` is what the model wrote, and empty if code made the call."""
 
     args: Arguments
     passed_as: dict[str, str]
-    copied: Collection[object]
+    written: Arguments
+
+    def agrees_with(self, other: "_Passed") -> bool:
+        """In every argument that the model wrote for both, prose aside."""
+        ours, theirs = without_prose(self.written), without_prose(other.written)
+        return all(ours[name] == theirs[name] for name in ours.keys() & theirs.keys())
+
+    def copies(self, name: str) -> bool:
+        """Whether the code made this argument out of another's words."""
+        texts = (text for key, text in self.written.items() if key != name and isinstance(text, str) and text)
+        return isinstance(value := self.args.get(name), str) and any(text in value for text in texts)
 
 
 def steered_by_code(case: str, old: Sequence[Result], new: Sequence[Result], marked: Marked) -> list[Loss]:
@@ -36,8 +46,10 @@ def steered_by_code(case: str, old: Sequence[Result], new: Sequence[Result], mar
         return []
     was, now, drawn = _received(old), _received(new), {name for result in new for name in result.drawn}
     mended = {f.tool for result in old for f in result.errors if f.kind in ("wrong_arguments", "invalid_arguments")}
-    for tool, written in (key for key in now if key in was and key[0] not in mended):
-        olds, news = was[tool, written], now[tool, written]
+    for (tool, _), news in now.items():
+        olds = [one for key, calls in was.items() if key[0] == tool for one in calls if one.agrees_with(news[0])]
+        if not olds or tool in mended:
+            continue
         declared = (marked.get(tool, {}).get("parameters") or {}).get("properties") or ()
         if name := _retyped(olds, news):
             why = msg(
@@ -90,8 +102,8 @@ def _received(side: Sequence[Result]) -> dict[tuple[str, bytes], list[_Passed]]:
     found: dict[tuple[str, bytes], list[_Passed]] = {}
     for call, got in (pair for result in side for pair in result.trace.calls()):
         if got and not got.was_stopped:
-            copied = [] if call.raw is None else list(call.args.values())
-            found.setdefault(_as_written(call), []).append(_Passed(got.args or call.args, got.passed_as or {}, copied))
+            written = {} if call.raw is None else call.args
+            found.setdefault(_as_written(call), []).append(_Passed(got.args or call.args, got.passed_as or {}, written))
     return found
 
 
@@ -114,8 +126,9 @@ def _changed(olds: list[_Passed], news: list[_Passed], declared: Collection[str]
     for path in {path for settings in (*was, *now) for path in settings}:
         before, after = ({settings.get(path) for settings in side} for side in (was, now))
         is_a_label = before == {None} and path[0] not in declared and all(isinstance(v, str | frozenset) for v in after)
-        is_copied = all(isinstance(text := one.args.get(path[0]), str) and text in one.copied for one in (*olds, *news))
-        if len(before) == len(after) == 1 and before != after and not (is_a_label or is_copied):
+        is_the_models = len({path[0] in one.written for one in (*olds, *news)}) > 1
+        is_the_models |= all(one.copies(path[0]) for one in (*olds, *news))
+        if len(before) == len(after) == 1 and before != after and not (is_a_label or is_the_models):
             yield path
 
 

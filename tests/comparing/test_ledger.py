@@ -999,3 +999,25 @@ def test_a_ticket_that_the_code_draws_neither_blocks_nor_hides_another_amount(pr
     word and project.prompt("v1", f"Be {word}.")
     found = harness.check()
     assert (found.verdict, found.risks) == (verdict, [])
+
+
+@pytest.mark.parametrize(("currency", "verdict"), [("CNY", "pass"), ("JPY", "undecided")])
+def test_what_the_model_adds_or_rewords_is_neither_the_codes_doing_nor_its_cover(project, currency, verdict):
+    code = """
+    def run(session):
+        pay = lambda **args: session.tools["refund"](**args, currency="{}", label="For: " + args["reason"])
+        return converse(session.input, {{"refund": pay}}, session.prompt)
+    """
+
+    def model(request):
+        args = {"reason": "It broke", "notify": True} if "kind" in str(request) else {"reason": "Damaged"}
+        return "Fine." if request["messages"][-1]["role"] == "tool" else calls(call("refund", **args))
+
+    project.model.script = model
+    write(project.agent / "tools.json", [{"name": "refund", "side_effect": True}])
+    own(project, code.format("CNY"))
+    turns = [{"say": "Refund it.", "confirms": ["refund"]}]
+    release(project, {"id": "a", "input": turns, "expect": {"calls": ["refund"]}, "mocks": {"refund": {"returns": 1}}})
+    own(project, code.format(currency))
+    project.prompt("v1", "Be kind.")
+    assert harness.check().verdict == verdict
