@@ -17,12 +17,13 @@ USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
 
 @dataclass
 class Raw:
-    """A response given byte for byte. `fault` is "reset", "stall" or "cut"."""
+    """A response given byte for byte. `fault` is "reset", "stall" or "cut". `packet` is the size of its chunks."""
 
     body: object = ""
     status: int = 200
     headers: dict = field(default_factory=dict)
     fault: str | None = None
+    packet: int | None = None
 
 
 def call(tool, call_id="c1", **args):
@@ -128,7 +129,11 @@ class _Handler(BaseHTTPRequestHandler):
         body = body.encode() if isinstance(body, str) else body
         self.send_response(reply.status)
         length = len(body) + 50 * (reply.fault == "cut")
-        for name, value in {"Content-Type": "application/json", "Content-Length": length, **reply.headers}.items():
+        framing = {"Transfer-Encoding": "chunked"} if reply.packet else {"Content-Length": length}
+        if reply.packet:
+            packets = [body[start : start + reply.packet] for start in range(0, len(body), reply.packet)]
+            body = b"".join(b"%x\r\n%s\r\n" % (len(packet), packet) for packet in [*packets, b""])
+        for name, value in {"Content-Type": "application/json", **framing, **reply.headers}.items():
             for one in value if isinstance(value, list) else [value]:
                 self.send_header(name, str(one))
         with contextlib.suppress(OSError):

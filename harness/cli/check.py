@@ -59,5 +59,7 @@ def _next_step(check: Check, result: GateResult, *, ran_out: bool) -> str:
         look = command("show", decision.comparison.b_name, *base, cases=reason.cases[:1])
         return msg("Next: see it step by step with {look}. Mend it, then run {again}", look=look, again=check.again)
     if reason.settle and (reason.kind != "missing_results" or ran_out):
+        if "accept" in reason.settle.split():
+            return msg("Next: mend it, or if it is meant: {command}", command=reason.settle)
         return msg("Next: {command}", command=reason.settle)
     return msg("Next: deal with the reason above, then run {command}", command=check.again)

@@ -7,7 +7,7 @@ from harness.comparing.comparison import Comparison, comparisons_to_dict
 from harness.comparing.confirmation import Confirmation
 from harness.comparing.losses import Loss
 from harness.comparing.reasons import EXIT_CODES, GateVerdict, Reason, verdict_of
-from harness.messages import to_data
+from harness.messages import Msg, msg, to_data
 from harness.project.waivers import Waiver
 
 
@@ -42,12 +42,17 @@ class Decision:
         return [] if self.verdict == "incomplete" else list(dict.fromkeys(stale))
 
     @property
-    def settling_commands(self) -> list[str]:
-        """Those of the reasons that decided the verdict, but none that another includes."""
-        verdict = self.verdict
-        words = {r.settle: set(r.settle.split()) for r in self.reasons if r.settle and r.verdict == verdict}
+    def next_steps(self) -> list[tuple[Msg, str]]:
+        """Each command with its lead-in: those of the reasons that decided, but none that another includes."""
+        deciding = [reason for reason in self.reasons if reason.verdict == self.verdict]
+        words = {reason.settle: set(reason.settle.split()) for reason in deciding if reason.settle}
         waives = [own for own in words.values() if "accept" in own and not own & {"--check", "--removed"}]
-        return [settle for settle, own in words.items() if not any(own < other for other in waives)]
+        retries = [(msg("If it may be chance, record it again:"), r.retry) for r in deciding if r.retry]
+        return retries + [
+            (msg("Mend it, or if it is meant:") if "accept" in own else msg("To settle it:"), settle)
+            for settle, own in words.items()
+            if not any(own < other for other in waives)
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         repeated = {"confirmation": self.confirmation, "side_effects": self.side_effects}

@@ -161,11 +161,20 @@ def _outright(losses: list[Loss], comparison: Comparison, terms: Terms) -> Itera
         if found := [loss for loss in losses if _kind_of(loss, comparison, terms) == kind]:
             verdict: GateVerdict = "regressed" if kind in ("code", "own_cases", "new_critical") else "undecided"
             reason = Reason.of(verdict, kind, said, found, to_accept(found, comparison))
+            if kind == "case_changed" and (edited := _newly_sampled(found, comparison)):
+                label = comparison.by_case[edited[0]].b[0].label
+                reason.retry = command("run", label, "--record", "all", cases=edited)
             if kind == "edited_cassette":
                 pair = comparison.by_case[found[0].case]
                 label = next(result.label for result in (*pair.b, *pair.a) if result.edited)
                 reason.settle = command("run", label, "--record", "all", cases=reason.cases)
             yield reason
+
+
+def _newly_sampled(losses: list[Loss], comparison: Comparison) -> list[str]:
+    """The cases that an edit gave another recording. They are not repeated, so one may have failed by chance."""
+    pairs = (comparison.by_case[case] for case in dict.fromkeys(loss.case for loss in losses))
+    return [pair.case for pair in pairs if pair.edited and pair.b[0].stimulus and not same_replies(pair.a, pair.b)]
 
 
 def _as_repeated(loss: Loss, repeats: Repeats) -> Loss:

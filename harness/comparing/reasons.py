@@ -14,7 +14,10 @@ EXIT_CODES: dict[GateVerdict, int] = {"incomplete": 3, "regressed": 1, "undecide
 
 @dataclass
 class Reason:
-    """`settle` is the command that deals with it, where there is one. `gist` is the message without its example."""
+    """`settle` is the command that deals with it, where there is one. `gist` is the message without its example.
+
+    `retry` is the command for a failure that may be chance, and that repeats cannot settle.
+    """
 
     verdict: GateVerdict
     kind: str
@@ -22,6 +25,7 @@ class Reason:
     cases: list[str] = field(default_factory=list)
     settle: str | None = None
     gist: str | None = None
+    retry: str | None = None
 
     @property
     def is_conclusive(self) -> bool:

@@ -149,9 +149,9 @@ class Rescorer:
         """Of those that the base made as the new side of the change that brought it: one that passed, with the
         commonest side effects. None if the first recordings are like it.
         """
-        repeats = [
-            (trial, evaluate(self.reader, trial, self._old_standard(was))) for trial in Trial(self._base, was).repeats()
-        ]
+        trials = list(Trial(self._base, was).repeats())
+        old = self._old_standard(was) if trials else None
+        repeats = [(trial, evaluate(self.reader, trial, old)) for trial in trials]
         passed = [(trial, frozenset(Ledger([result]).deeds)) for trial, result in repeats if result.status == "passed"]
         if not passed:
             return None

@@ -20,6 +20,8 @@ from harness.replay import unfinished
 from harness.results.result import Result
 from harness.runners.trial import Trial
 
+_CONFIRMED, _NOISE = msg("confirmed"), msg("noise")
+
 
 @dataclass
 class Docket:
@@ -133,7 +135,7 @@ class Settler:
         for found in reversed(settled):
             self.stopped |= bool(found.fell) and not self.to_the_end
             due += [case for case in found.waiting if case not in (*due, *self._setbacks.get(label, ()))]
-            for cases, said in ((found.fell, msg("confirmed")), (found.noise, msg("noise"))):
+            for cases, said in ((found.fell, _CONFIRMED), (found.noise, _NOISE)):
                 for case in (c for c in cases if self._told.get((label, c), said) != said and c not in due):
                     self._told[label, case] = said
                     counts = found.trials[case].turned if found is settled[1] else found.trials[case]
@@ -142,7 +144,7 @@ class Settler:
             return due
         # The break that stopped it may need another round, once the whole comparison is weighed.
         is_sure = any(found.fell for found in settled)
-        return [case for case in due if not is_sure and self._told.get((label, case)) == msg("confirmed")]
+        return [case for case in due if not is_sure and self._told.get((label, case)) is _CONFIRMED]
 
     def _round(self, docket: Docket, case: str) -> list[Trial]:
         label = docket.variant.label

@@ -1,10 +1,14 @@
 """Streams: server-sent events, Amazon's, or lines or a list of JSON. Each is kept as a list of {"event", "data"}."""
 
 import re
+from bisect import bisect
+from itertools import accumulate
 from typing import Any
 
 from harness.providers import aws_events
 from harness.text import jsontext
+
+_MOST_CUTS = 16
 
 
 def is_stream(body: str) -> bool:
@@ -62,6 +66,16 @@ def encode_as_sent(events: list[dict[str, Any]]) -> tuple[str, bytes]:
     if form == "lines":
         return "application/x-ndjson", b"".join(jsontext.dumps(value) + b"\n" for value in payloads(events))
     return "text/event-stream", encode(events)
+
+
+def cuts_in(packets: list[bytes], events: list[dict[str, Any]]) -> list[int]:
+    """Where packets ended in the middle of an event, as places in `encode_as_sent`. Of many, an even sample."""
+    ends, cuts = list(accumulate(map(len, packets))), []
+    sent, kept = (re.finditer(rb"\{[^\r\n]*", body) for body in (b"".join(packets), encode_as_sent(events)[1]))
+    for theirs, ours in zip(sent, kept, strict=False):
+        inside = ends[bisect(ends, theirs.start()) : bisect(ends, theirs.end() - 1)]
+        cuts += [min(ours.start() + end - theirs.start(), ours.end() - 1) for end in inside]
+    return cuts[:: len(cuts) // _MOST_CUTS + 1]
 
 
 def payloads(events: list[dict[str, Any]]) -> list[dict[str, Any]]:

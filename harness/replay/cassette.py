@@ -99,6 +99,7 @@ class StoredExchange(TypedDict, total=False):
     after: int
     seller: str
     region: str
+    cuts: list[int]
     request: dict[str, Any]
     base: int
     delta: delta.Delta
@@ -234,7 +235,7 @@ class Cassette:
                     delta.apply(found[item["base"]].request, item["delta"]) if "delta" in item else item["request"]
                 )
                 about = item.get("at"), item.get("latency_s"), item.get("path"), item.get("seller")
-                more = "any_path" in item, item.get("after"), item.get("region")
+                more = "any_path" in item, item.get("after"), item.get("region"), [*map(int, item.get("cuts", ()))]
                 found.append(Exchange(item["api"], request, _response(item), *about, *more))
         except _DAMAGE:
             raise self._damaged() from None
@@ -322,6 +323,8 @@ def _stored(exchange: Exchange, earlier: list[Exchange]) -> StoredExchange:
         about["after"] = exchange.after
     if exchange.region:
         about["region"] = exchange.region
+    if exchange.cuts:
+        about["cuts"] = list(exchange.cuts)
     if exchange.seller is not None:
         about["seller"] = exchange.seller
     stored: StoredExchange = {**about, "request": exchange.request}

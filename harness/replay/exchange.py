@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
@@ -20,7 +20,7 @@ from harness.trace import ModelCall
 class Exchange:
     """`response` is the provider's JSON, or the list of its stream's events. `path` is kept if it says more
     than the API does, as where it names the model. `seller` is as in `Billing`. With `any_path`, the path is not known.
-    `after` is as a SideCall's.
+    `after` is as a SideCall's. `cuts` are the places in its body at which the network split an event.
     """
 
     api: str
@@ -33,6 +33,7 @@ class Exchange:
     any_path: bool = False
     after: int | None = None
     region: str | None = None
+    cuts: Sequence[int] = ()
 
     @cached_property
     def reply(self) -> Reply:

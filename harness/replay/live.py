@@ -6,7 +6,7 @@ import random
 import re
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, TypeVar
@@ -14,7 +14,7 @@ from urllib.parse import quote, urlsplit
 
 from harness.messages import joined, msg
 from harness.project.config import ModelSettings, Price
-from harness.providers import rates, registry, responses
+from harness.providers import rates, registry, responses, sse
 from harness.replay.destinations import Destination, destination
 from harness.replay.exchange import Exchange, IncompleteError, Model, Route, StaleError, parse_body
 from harness.replay.spending import Spending
@@ -43,6 +43,8 @@ class Answer:
     status: int
     headers: dict[str, str]
     body: bytes
+    packets: list[bytes] = field(default_factory=list)
+    """The body as it arrived, if it came over the network."""
 
 
 @dataclass
@@ -86,7 +88,8 @@ class Live:
             at, started = datetime.now(UTC).isoformat(timespec="seconds"), time.monotonic()
             to.headers |= {"content-type": "application/json"}
             try:
-                response = _parsed(self._request("POST", to, jsontext.dumps(request), any_status=False).body)
+                answer = self._request("POST", to, jsontext.dumps(request), any_status=False)
+                response = _parsed(answer.body)
             except _Failure as failure:
                 if not Exchange(api, request, response := failure.body).reply.rejected:
                     raise
@@ -94,7 +97,8 @@ class Live:
                 response = self._awaited(response, route, to)
             latency = round(time.monotonic() - started, 3)
             path, seller = route.kept_path(api), self.seller(route)
-            return _usable(Exchange(api, request, response, at, latency, path, seller, region=route.region))
+            cuts = sse.cuts_in(answer.packets, response) if isinstance(response, list) else ()
+            return _usable(Exchange(api, request, response, at, latency, path, seller, region=route.region, cuts=cuts))
 
         # A tool that ran for real may have returned a credential.
         results = [said.text for said in registry.PROVIDERS[api].read_request(request) if said.role == "tool"]
@@ -146,8 +150,9 @@ class Live:
     def _request(self, method: str, to: Destination, body: bytes, *, any_status: bool) -> Answer:
         with self.spending.throttle.slot():
             self.spending.check()
-            status, headers, content = self._exchanged(method, to, body)
+            status, headers, packets = self._exchanged(method, to, body)
             (self.spending.throttle.refused if status == 429 else self.spending.throttle.served)()
+        content = b"".join(packets)
         log.note("got HTTP %d, %d bytes", status, len(content))
         if status >= 500 or status in _WORTH_RETRYING or (status >= 300 and not any_status):
             value = secrets.scrubbed(jsontext.as_value(content.decode("utf-8", "replace")))
@@ -155,9 +160,9 @@ class Live:
         # An agent may read any header of a service of its own. A provider's tell of the account.
         wanted = (name for name in map(str.lower, headers) if any_status or name == "content-type")
         kept = (name for name in wanted if not _OF_THE_MOMENT.fullmatch(name))
-        return Answer(status, {name: headers[name] for name in kept}, content)
+        return Answer(status, {name: headers[name] for name in kept}, content, packets)
 
-    def _exchanged(self, method: str, to: Destination, body: bytes) -> tuple[int, Mapping[str, str], bytes]:
+    def _exchanged(self, method: str, to: Destination, body: bytes) -> tuple[int, Mapping[str, str], list[bytes]]:
         if log.is_on():
             sent = jsontext.as_value(body.decode(errors="replace"))
             log.note("sent %s %s", method, Route(None, to.url).public_path, whole=sent)
@@ -175,7 +180,7 @@ class Live:
             raise
         except Exception as error:  # Which HTTP library raised it depends on the version of openai.
             raise _Failure(f"{type(error).__name__}: {error}") from None
-        return response.status_code, response.headers, b"".join(pieces)
+        return response.status_code, response.headers, pieces
 
     def _wait_or_raise(self, failure: _Failure, reason: str, attempt: int, waited: float, to: Destination) -> float:
         status, fatal = failure.status, None

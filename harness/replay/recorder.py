@@ -6,10 +6,11 @@ import secrets
 import socket
 import ssl
 import threading
-from collections.abc import Coroutine, Iterator, Mapping
+from collections.abc import AsyncIterator, Coroutine, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Protocol
 
 from aiohttp import web
@@ -19,6 +20,7 @@ from harness.text.addresses import FIXED_ADDRESS_HEADER
 
 MAX_REQUEST_BYTES = 128 * 2**20
 _WAITING_CALLS = 512
+_BETWEEN_PACKETS_S = 0.004  # Or the client would read two as one.
 # Repeated headers are kept joined by commas, which HTTP allows for all but this one. A cookie's date has a comma too.
 _NEXT_COOKIE = re.compile(r", (?=[^=;, ]+=)")
 
@@ -28,6 +30,8 @@ class Response:
     body: bytes
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=lambda: {"content-type": "application/json"})
+    cuts: Sequence[int] = ()
+    """Where one packet is to end, and the next to begin."""
 
     @classmethod
     def json(cls, value: Any, status: int = 200) -> "Response":
@@ -101,7 +105,8 @@ class Recorder:
         response = await self._respond(request, endpoint, path, more)
         headers = {**response.headers, **({"x-should-retry": "false"} if response.status >= 400 else {})}
         cookies = [("set-cookie", one) for one in _NEXT_COOKIE.split(headers.pop("set-cookie", "")) if one]
-        return web.Response(body=response.body, status=response.status, headers=[*headers.items(), *cookies])
+        body = _packets(response) if response.cuts else response.body
+        return web.Response(body=body, status=response.status, headers=[*headers.items(), *cookies])
 
     async def _respond(
         self, request: web.BaseRequest, endpoint: Endpoint | None, path: str, more: Mapping[str, str]
@@ -122,6 +127,12 @@ class Recorder:
         self._thread.join()
         self._loop.close()
         self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+async def _packets(response: Response) -> AsyncIterator[bytes]:
+    for start, end in pairwise([0, *response.cuts, None]):
+        yield response.body[start:end]
+        await asyncio.sleep(_BETWEEN_PACKETS_S)
 
 
 async def _cancel_the_rest() -> None:

@@ -70,8 +70,8 @@ def _section(decision: Decision) -> Iterator[str]:
         yield f"- **{said(term(reason.verdict))}**: {ours(reason.message, 500)}" + (
             f" ({_names(reason.cases)})" if reason.cases else ""
         )
-    for settle in decision.settling_commands:
-        yield f"\n{said(msg('To settle it:'))}\n\n    {one_line(settle, 2000)}"
+    for lead, settle in decision.next_steps:
+        yield f"\n{said(lead)}\n\n    {one_line(settle, 2000)}"
     pairs, blocking, notes = {p.case: p for p in comparison.pairs}, blocking_cases(decision), rows.case_notes(decision)
     steps = {
         case: found

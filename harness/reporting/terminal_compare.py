@@ -156,11 +156,8 @@ def _show_decision(screen: Screen, decision: Decision) -> None:
         message = reason.gist if reason.kind == "missing_results" and reason.gist else reason.message
         why = brief_message(message, 500) + (f" [{said(cases)}]" if reason.cases else "")
         screen.line(joined(": ", [term(reason.verdict), why]), _VERDICT_STYLES.get(reason.verdict, "yellow"), 2)
-    for settle in decision.settling_commands:
-        if decision.verdict == "regressed":
-            screen.line(msg("Mend it, or if it is meant: {command}", command=settle), "cyan", 2)
-        else:
-            screen.line(msg("To settle it: {command}", command=settle), "cyan", 2)
+    for step in decision.next_steps:
+        screen.line(joined(" ", step), "cyan", 2)
     if decision.verdict == "pass" and decision.unconfirmed:
         how = decision.repeat and msg("To find out: {command}", command=decision.repeat)
         screen.line(joined(" ", filter(None, [msg("So few breaks could be chance."), how])), "yellow", 2)

@@ -1,6 +1,7 @@
 """Every case that passed at the base is accounted for, and a waiver covers only what was accepted."""
 
 import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -42,6 +43,16 @@ def test_a_break_beside_a_new_budget_is_still_a_break(project):
     project.configure(tables="[expect]\nmax_tokens = 1")
     found = harness.gate(base="main").to_dict()
     assert (found["verdict"], len(found["broke"]), found["case_changed"]) == ("regressed", 6, ["towng", "townh"])
+
+
+def test_an_edited_case_that_fails_by_chance_is_settled_by_the_command_that_is_printed(project, cli):
+    start(project, weather_case("Paris"), weather_case("Rome"))
+    project.cases(weather_case("Paris", input="And now Paris"), weather_case("Rome"))
+    project.model.script = saying("No idea.", "Paris")
+    first = cli("check")
+    project.model.script = weather_model
+    cli(*shlex.split(first.text.partition("record it again: harness")[2].splitlines()[0]))
+    assert (first.code, cli("check").code) == (4, 0)
 
 
 def test_an_expectation_that_moves_with_the_prompt_is_accepted_by_its_name(project, cli):

@@ -42,6 +42,34 @@ def test_the_checkout_and_the_temporary_folder_do_not_count(project, tmp_path_fa
     assert harness.run(root=clone).results[0].status == "stale"
 
 
+@pytest.mark.parametrize(("packet", "status"), [(150, "failed"), (None, "passed")])
+def test_a_stream_is_split_where_the_network_split_it(project, packet, status):
+    code = """
+        import contextlib
+        def run(session):
+            asked = {"model": "m", "messages": [{"role": "user", "content": "x"}], "stream": True}
+            with session.client.chat.completions.with_streaming_response.create(**asked) as response:
+                said = ""
+                for line in response.iter_lines():
+                    with contextlib.suppress(ValueError):
+                        said += json.loads(line[6:])["choices"][0]["delta"]["content"]
+            return said
+    """
+    own(project, code)
+    project.cases({"id": "a", "input": "x", "expect": {"answer": {"equals": "今天上海天气晴朗"}}})
+    project.model.script = [
+        reply := stream(*(chunk(content=word) for word in "今天上海天气晴"), chunk("stop", content="朗"))
+    ]
+    reply.packet = packet
+    assert harness.run(record="all").exit_code == harness.run().exit_code == 0
+    source, unbuffered = (
+        project.agent / "agent.py",
+        "(one for text in response.iter_text() for one in text.split(chr(10)))",
+    )
+    source.write_text(source.read_text().replace("response.iter_lines()", unbuffered))
+    assert harness.run().results[0].status == status
+
+
 def test_a_path_that_is_streamed_in_pieces_is_todays(project, tmp_path_factory):
     code = """
         def run(session):

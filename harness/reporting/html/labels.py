@@ -75,7 +75,6 @@ LABELS = {
     "critical": msg("Critical"),
     "waived": msg("Waived"),
     "fixture": msg("Only lacks a mock"),
-    "settle": msg("To settle it"),
     "warning": msg("Warning"),
     "fix": msg("What usually fixes it"),
     "example": msg("Shortest example"),

@@ -235,7 +235,7 @@ class TrialEndpoint:
         if self._withholds([name for name in called if not self.tracer.ends_the_turn(name, {})]):
             return self.end()
         content_type, body = self._places.as_here(exchange).body()
-        return Response(body, exchange.status, {"content-type": content_type})
+        return Response(body, exchange.status, {"content-type": content_type}, exchange.cuts)
 
     def _withholds(self, called: list[str]) -> bool:
         """Whether a reply that calls these tools must not reach the agent, which might run a real one."""

@@ -1,7 +1,9 @@
 """Catches requests to a fixed address, through vcrpy's patching, and hands them to the recorder."""
 
 import re
-from contextlib import AbstractContextManager
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from vcr.cassette import Cassette
@@ -13,7 +15,8 @@ from harness.text.addresses import FIXED_ADDRESS_HEADER, is_listed
 _OF_THE_CONNECTION = ("host", "content-length", "transfer-encoding", "connection", "date", "server")
 
 
-def intercepting(job: Job) -> AbstractContextManager[Any]:
+@contextmanager
+def intercepting(job: Job) -> Iterator[None]:
     """Other requests pass, if the recorder admits them. It is asked here, as a proxy would hide their host."""
 
     def is_ours(request: Any) -> bool:
@@ -47,8 +50,22 @@ def intercepting(job: Job) -> AbstractContextManager[Any]:
         def play_response(self, request: Any) -> dict[str, Any]:
             return _relay(request)
 
-    context: AbstractContextManager[Any] = Relay.use(path="relay")
-    return context
+    with Relay.use(path="relay"):
+        for httpx in filter(None, map(sys.modules.get, ("httpx", "httpx2"))):
+            _spare_the_recorder(httpx.HTTPTransport, "handle_request")
+            _spare_the_recorder(httpx.AsyncHTTPTransport, "handle_async_request")
+        yield
+
+
+def _spare_the_recorder(transport: type, method: str) -> None:
+    """vcrpy reads whole what it lets pass, and a stream must reach the agent in its packets."""
+    patched = getattr(transport, method)
+    real = getattr(patched, "__wrapped__", patched)
+
+    def handle(self: Any, request: Any) -> Any:
+        return (real if str(request.url).startswith(str(link.address)) else patched)(self, request)
+
+    setattr(transport, method, handle)
 
 
 def _is_model_call(request: Any, job: Job) -> bool:

@@ -543,3 +543,10 @@ def test_a_time_may_be_counted_on_from_one_that_was_seen(result, answer, is_wron
 )
 def test_a_value_may_be_written_as_another_country_does(result, answer, is_wrong):
     assert bool(found(conversation("Tell me.", [("get_details", {}, result)], answer))) == is_wrong
+
+
+def test_a_tool_that_creates_a_refund_has_refunded():
+    refund = ("create_refund", {"order": "A1003"}, {"status": "pending"})
+    assert found(conversation("Go on.", [refund], "I've issued a refund."), "warning") == []
+    ticket = ("create_ticket", {"order": "A1003"}, {"status": "pending"})
+    assert found(conversation("Go on.", [ticket], "I've issued a refund."), "warning")

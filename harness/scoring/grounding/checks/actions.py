@@ -117,7 +117,7 @@ def _support(review: Review, deed: Deed) -> Support | None:
     failed = [o for o in acting if o.error and o.result.turn == review.message.turn and not _does_another(deed, o)]
     worked = (o for o in acting if not (o.error or o.result.was_stopped or o.only_retells))
     able = [outcome for outcome in worked if _could_have(review, deed, outcome, failed)]
-    if able and deed.own and all(_does_another(deed, outcome) for outcome in able):
+    if able and deed.own and all(_does_another(deed, o) and not _makes_one(deed, o) for o in able):
         return Unknown(_NO_CALL, msg("{tool} may have done it", tool=able[-1].call.tool))
     if able and any(_does_it(deed, o) for o in failed) and not any(_does_it(deed, outcome) for outcome in able):
         return Unknown(_undone(failed), msg("{tool} may have done it", tool=able[-1].call.tool))
@@ -152,6 +152,12 @@ def _undone(failed: list[Outcome]) -> Absent | Contradicted:
 
 def _does_it(deed: Deed, outcome: Outcome) -> bool:
     return sort_of_tool(acting_name(outcome.call)) in deed.sorts
+
+
+def _makes_one(deed: Deed, outcome: Outcome) -> bool:
+    """As create_refund makes a refund."""
+    name = acting_name(outcome.call)
+    return sort_of_tool(name) in _BROAD and not deed.sorts.isdisjoint(deeds_in(name))
 
 
 def _is_meant(review: Review, deed: Deed, outcome: Outcome) -> bool:
