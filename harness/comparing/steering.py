@@ -11,6 +11,7 @@ from harness.results.outcomes import Deed
 from harness.results.result import Result
 from harness.scoring.deeds import without_prose
 from harness.text import jsontext, lazy
+from harness.text.folding import terms
 from harness.trace import Arguments, ToolCall, ToolResult
 
 # An id, a time or a nonce is longer, or has digits.
@@ -39,6 +40,11 @@ class _Passed(NamedTuple):
         texts = (text for key, text in self.written.items() if key != name and isinstance(text, str) and text)
         return isinstance(value := self.args.get(name), str) and any(text in value for text in texts)
 
+    def drops(self, name: str) -> bool:
+        """Whether most of the words that the model wrote for this argument are in none that the tool got."""
+        words = set(terms(text)) if isinstance(text := self.written.get(name), str) else set()
+        return 2 * len(words.intersection(terms(" ".join(map(str, self.args.values()))))) < len(words)
+
 
 def steered_by_code(case: str, old: Sequence[Result], new: Sequence[Result], marked: Marked) -> list[Loss]:
     """A case seldom checks this, so calls that the model wrote alike are compared."""
@@ -59,7 +65,7 @@ def steered_by_code(case: str, old: Sequence[Result], new: Sequence[Result], mar
                 now=news[0].passed_as[name],
                 was=olds[0].passed_as[name],
             )
-        elif tool in marked and any(path[0] not in drawn for path in _changed(olds, news, declared)):
+        elif tool in marked and {*_dropped(olds, news), *(path[0] for path in _changed(olds, news, declared))} - drawn:
             why = msg(
                 "for the same call by the model, the code now calls {call}, where it gave {old}",
                 call=f"{tool}({jsontext.brief(news[0].args, 160)})",
@@ -115,6 +121,14 @@ def _retyped(olds: list[_Passed], news: list[_Passed]) -> str | None:
     """A parameter that gets another sort of value, in a function that has the same ones."""
     was, now = olds[0].passed_as, news[0].passed_as
     return next((name for name in was if was.keys() == now.keys() and was[name] != now[name]), None)
+
+
+def _dropped(olds: list[_Passed], news: list[_Passed]) -> Iterator[str]:
+    """The prose that used to reach the tool. Code may add to it or mark it up, as with a signature."""
+    prose = (name for name, value in without_prose(news[0].written).items() if value == "…")
+    for name in (name for name in prose if all(one.drops(name) for one in news)):
+        if any(name in one.written and not one.drops(name) for one in olds):
+            yield name
 
 
 def _changed(olds: list[_Passed], news: list[_Passed], declared: Collection[str]) -> Iterator[Path]:

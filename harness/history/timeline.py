@@ -34,6 +34,7 @@ class Recording(NamedTuple):
     finding: str | None = None
     prompt: str = ""
     by_rules_only: bool = False
+    replies: tuple[str | None, ...] = ()
     results: tuple[Result, ...] = ()
 
     @classmethod
@@ -49,7 +50,8 @@ class Recording(NamedTuple):
         prompt = sys.intern(next((system.text for system in scored[0].trace.of(System)), ""))
         agent = agent, scored[0].sent
         share = mean(verdicts(scored))
-        return cls(share, None, content, agent, tuple(figures.items()), finding, prompt, by_rules_only(scored))
+        more = finding, prompt, by_rules_only(scored), tuple(trial.replies for trial in scored)
+        return cls(share, None, content, agent, tuple(figures.items()), *more)
 
 
 @dataclass
@@ -178,7 +180,8 @@ class Timeline:
         """A break and its cure are two flips too, so two count only if one came with no edit to the agent."""
         found = {}
         for case, known in self._known.items():
-            flips = [was.agent == now.agent for (_, was), (_, now) in pairwise(known) if was.share != now.share]
+            sampled = ((was, now) for (_, was), (_, now) in pairwise(known) if was.replies != now.replies)
+            flips = [was.agent == now.agent for was, now in sampled if was.share != now.share]
             if len(flips) > 2 or (len(flips) == 2 and any(flips)):
                 found[case] = Flips(len(flips), len({recording.content for _, recording in known}))
         return dict(sorted(found.items(), key=lambda item: -item[1].flips))

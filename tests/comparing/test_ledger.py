@@ -935,6 +935,24 @@ def test_a_setting_that_the_code_gives_a_side_effect_needs_a_look(project, cli, 
 
 
 @pytest.mark.parametrize(
+    ("sent", "verdict"),
+    [("''", "undecided"), ("'Dear customer, {text}'", "undecided"), ("f'<p>{text}</p> Regards, the shop'", "pass")],
+)
+def test_code_that_drops_the_models_words_from_a_side_effect_needs_a_look(project, sent, verdict):
+    code = """
+        def run(session):
+            send = lambda to, text: session.tools["send_message"](to=to, text=SENT)
+            return converse(session.input, {"send_message": send})
+    """
+    own(project, code.replace("SENT", "text"))
+    project.model.script = [calls(call("send_message", to="Ann", text="您的包裹明天送达")), "Bye."]
+    turns = [{"say": "Tell Ann", "confirms": ["send_message"]}]
+    release(project, {"id": "a", "input": turns, "mocks": {"send_message": {"returns": "sent"}}})
+    own(project, code.replace("SENT", sent))
+    assert decided()[0] == verdict
+
+
+@pytest.mark.parametrize(
     ("was", "now"),
     [
         ("unit='C'", "unit='F'"),

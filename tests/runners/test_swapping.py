@@ -640,3 +640,32 @@ def test_a_key_in_a_file_of_the_project_reaches_no_cassette_or_run_file(project,
         subprocess.run([sys.executable, "-m", "harness", "run", "--out", "run.json", *flags], capture_output=True)
         written = "".join(path.read_text() for path in [*project.root.glob("cases/**/*.json"), Path("run.json")])
         assert key not in written and "Observation:" in written
+
+
+@pytest.mark.parametrize(
+    ("parameters", "passed", "status"),
+    [
+        ("source, target, timeout=5", "**args, timeout=10", "passed"),
+        ("source, target, **more", "**args, user='u1'", "passed"),
+        ("payer, payee", "payee=args['target'], payer=args['source']", "passed"),
+        ("payer, payee", "payer=args['target'], payee=args['source']", "failed"),
+        ("source, target=None, note=None", "source=args['source'], note=args['target']", "failed"),
+        ("source, target", "source=args['source'], target=[args['target']]", "failed"),
+    ],
+)
+def test_the_schema_binds_the_model_and_not_the_function(project, parameters, passed, status):
+    code = f"""
+        def route({parameters}): ...
+        def run(session):
+            session.swap([route])
+            return converse("From Paris to Rome", {{"route": lambda **args: route({passed})}})
+    """
+    names = {"source": {"type": "string"}, "target": {"type": "string"}}
+    schema = {"type": "object", "properties": names, "required": [*names], "additionalProperties": False}
+    write(project.agent / "tools.json", [{"name": "route", "parameters": schema}])
+    own(project, code)
+    args = {"source": "Paris", "target": "Rome"}
+    expect, mocks = {"calls": [{"tool": "route", "args": args}]}, {"route": {"when": args, "returns": "by train"}}
+    project.cases({"id": "a", "input": "From Paris to Rome", "mocks": mocks, "expect": expect})
+    project.model.script = [calls(call("route", **args)), "By train."]
+    assert [harness.run(record=mode).results[0].status for mode in ("all", "none")] == [status] * 2

@@ -129,7 +129,8 @@ class ToolDesk:
         # The agent's code may add a key of its own to what the model wrote.
         written = {name for call in calls for name in call.args}
         secrets.learn(credentials.in_value({k: v for k, v in asked["args"].items() if k not in written}))
-        return received.arguments_of(asked, tool, calls), received.was_validated(asked, tool, calls)
+        args = received.arguments_of(asked, tool, calls)
+        return args, received.was_validated(asked, args, tool, calls)
 
     def _call_of_a_stand_in(self, asked: Asked) -> Answer:
         name, (args, validated) = asked["name"], self._read(asked)

@@ -86,12 +86,14 @@ class FunctionStandIn(StandIn):
     def asked(self, given: Values, named: Named) -> Asked:
         every = dict(zip(self._keys(len(given)), given, strict=True)) | named
         args = {key: value for key, value in every.items() if key and self._is_the_models(key, value)}
+        is_open = any(p.kind in (p.VAR_KEYWORD, p.VAR_POSITIONAL) for p in self.signature.parameters.values())
         return Asked(
             name=self.name,
             args={key: _as_a_number(value) for key, value in args.items() if value is not None},
             nulls=[key for key, value in args.items() if value is None],
             validated=self.convention.validated,
             literal=not self.convention.validated and any(map(self._holds_itself, args, args.values())),
+            takes=None if is_open else list(self.signature.parameters),
         )
 
     def _holds_itself(self, key: str, value: Any) -> bool:

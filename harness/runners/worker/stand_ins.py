@@ -33,8 +33,8 @@ class Asked(TypedDict):
     """A call, as the recorder is told of it. `nulls` are the arguments that are None, and not in `args`.
 
     With `validated`, a framework has checked and converted the model's arguments. With `literal`, the function
-    would not find them under another name or inside one of them, as some do. Node also tells which are `unread`
-    by the function's code, and what a `ToolResult` keeps as `passed_as`.
+    would not find them under another name or inside one of them, as some do. `takes` are all the names that it could,
+    where those are known. Node also tells which are `unread` by its code, and what a `ToolResult` keeps as `passed_as`.
     """
 
     name: str
@@ -42,6 +42,7 @@ class Asked(TypedDict):
     nulls: list[str]
     validated: bool
     literal: bool
+    takes: "NotRequired[list[str] | None]"
     unread: "NotRequired[list[str]]"
     passed_as: "NotRequired[dict[str, str]]"
 

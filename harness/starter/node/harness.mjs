@@ -366,7 +366,7 @@ function readerOfArguments(name, work) {
     const unread = Object.keys(reading).filter((key) => !words.includes(key));
     const sortOf = (value) => (value === reading ? "arguments" : Array.isArray(value) ? "array" : typeof (value ?? undefined));
     const passed_as = Object.fromEntries(written.map((parameter, place) => [parameter, sortOf(given[place])]));
-    return { unread, passed_as, literal: unread.length === 1 && Object.keys(reading).length === 1 };
+    return { unread, takes: [...new Set(words)], passed_as, literal: unread.length === 1 && Object.keys(reading).length === 1 };
   };
   const read = (all) => {
     const given = written.length && !written.at(-1).startsWith("...") ? all.slice(0, written.length) : all;
