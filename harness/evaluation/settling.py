@@ -138,7 +138,9 @@ class Settler:
             for cases, said in ((found.fell, _CONFIRMED), (found.noise, _NOISE)):
                 for case in (c for c in cases if self._told.get((label, c), said) != said and c not in due):
                     self._told[label, case] = said
-                    counts = found.trials[case].turned if found is settled[1] else found.trials[case]
+                    counts: object = found.trials[case]
+                    if found is settled[1]:
+                        counts = msg("a side effect in {counts}", counts=found.trials[case].turned)
                     self.announce(msg("{case}: {said} ({counts})", case=case, said=said, counts=counts))
         if not self.stopped:
             return due

@@ -92,6 +92,7 @@ class Route:
             (name, value)
             for name, value in parse_qsl(query, keep_blank_values=True)
             if not (credentials.is_field(name, in_query=True) or credentials.may_be_field(name))
+            if not credentials.is_signature(name, value)
         ]
         return secrets.without_keys(f"{path}?{urlencode(kept)}" if kept else path)
 

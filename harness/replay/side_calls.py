@@ -17,7 +17,7 @@ from typing import NoReturn
 
 from harness.errors import HarnessError
 from harness.files.writing import write_atomic
-from harness.messages import msg
+from harness.messages import joined, msg
 from harness.project.variants import Variant
 from harness.providers import rates
 from harness.providers.registry import model_in
@@ -85,7 +85,7 @@ class SideCalls:
             yield from ((was.key, was.file) for was in self._recorded)
 
         if self._live is None:
-            return self._find(call, request, files(self._generation)) or _refuse(call, request)
+            return self._find(call, request, files(self._generation)) or self._refuse(call, request)
         spending, stem = self._live.spending, prefix + request.key
         if fetched := spending.fetched.get(self._folder / stem):
             call.key, call.file, answer = fetched
@@ -109,7 +109,7 @@ class SideCalls:
             answer = self._find(call, request, ((was.key, was.file) for was in likely_first))
             same = [was for was in self._recorded if was.key == call.key]
             if answer is None or same[0].file != call.file:
-                _refuse(call, request)
+                self._refuse(call, request)
             if len(same) > 1:
                 self._recorded.remove(same[0])
         return answer
@@ -176,9 +176,12 @@ class SideCalls:
         )
         return tokens, rates.cost(rate, ModelCall(input_tokens=tokens, output_tokens=written))
 
-
-def _refuse(call: SideCall, request: SideRequest) -> NoReturn:
-    if not request.body:
-        raise StaleError(msg("there is no recording of {target}", target=call.target))
-    sent = jsontext.brief(secrets.without_keys(request.body.decode("utf-8", "replace"))[:2000], 120)
-    raise StaleError(msg("there is no recording of {target} with {body}", target=call.target, body=sent))
+    def _refuse(self, call: SideCall, request: SideRequest) -> NoReturn:
+        said = msg("there is no recording of {target}", target=call.target)
+        if request.body:
+            sent = jsontext.brief(secrets.without_keys(request.body.decode("utf-8", "replace"))[:2000], 120)
+            said = msg("there is no recording of {target} with {body}", target=call.target, body=sent)
+        if any(was.target.partition("?")[0] == call.target.partition("?")[0] for was in self._recorded):
+            hint = msg("If one of its fields is new at every run, put its name in `mask`, and record again.")
+            said = joined("\n", [said, hint])
+        raise StaleError(said)

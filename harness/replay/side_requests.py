@@ -31,7 +31,7 @@ class SideRequest:
         self._other_fields: dict[str, str] = {}
         for name, value in parse_qsl(route.path.partition("?")[2]):
             self._sets_aside(f"?{name}", name, value, in_query=True)
-        self._text = self._spelt(route.public_path, self._without_credentials(self._content, ""), secrets.known())
+        self._text = self._spelt(self._address(), self._without_credentials(self._content, ""), secrets.known())
         self.key = self._digest(self._text, ())
 
     @property
@@ -57,6 +57,12 @@ class SideRequest:
         held = [key for key in secrets.known() if key in text]
         return [jsontext.digest(self._spelt(path, content, keys)) for keys in ((), held, *([key] for key in held))]
 
+    def _address(self) -> str:
+        """Less the fields of its query that `mask` names."""
+        path, _, query = self.route.public_path.partition("?")
+        kept = [field for field in query.split("&") if field and field.partition("=")[0] not in self._masks]
+        return f"{path}?{'&'.join(kept)}" if kept else path
+
     def _parsed(self) -> Any:
         """An object's or a form's fields, less those that `mask` names, or else the text."""
         text = self.body.decode("utf-8", "backslashreplace")
@@ -80,7 +86,7 @@ class SideRequest:
 
     def _sets_aside(self, place: str, name: str, value: object, *, in_query: bool = False) -> bool:
         """A field with a credential's name counts only when it holds something else, such as a case's own password."""
-        certain = credentials.is_field(name, in_query=in_query)
+        certain = credentials.is_field(name, in_query=in_query) or credentials.is_signature(name, value)
         if not (certain or credentials.may_be_field(name)) or not isinstance(value, str | None):
             return False
         if value and name not in self._masks:

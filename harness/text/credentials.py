@@ -27,6 +27,8 @@ _IN_QUERY = pattern(rf"{_ALWAYS}|(?:_sig|signature|_hmac|amz_credential|_auth|^_
 _IN_HEADER = pattern(rf"{_ALWAYS}|(?:token|_auth|cookie|signature|^_x_(?!.*(?:idempotency|cache)).*key)$")
 _IN_VARIABLE = pattern(rf"{_ALWAYS}|(?:_token|_pass|_appid|_ak|_sk)$")
 _MAYBE = pattern(r"^_(?:key|token)$")
+_SIGNATURE = pattern(r"_(?:sign|sig|signature|hmac)$")
+_DIGEST = pattern(r"[A-Za-z\d+/=%_-]{20,}")
 _MAYBE_IN_VARIABLE = pattern(r"(?:_|api)(?:key|secret|token|auth|cookie|credentials?)(?:_|$)")
 _IDENTIFIES = pattern(r"_(?:id|model|deployment|sha|commit|revision|version)$")
 _PAGING = pattern(r"_(?:page|paging|pagination|next|prev|previous|cursor|continuation|sync|link)(?:_|$)")
@@ -59,6 +61,11 @@ def is_field(name: str, *, in_query: bool = False) -> bool:
 def may_be_field(name: str) -> bool:
     """A bare `key` or `token` as often names a record or a page, so its value has to decide."""
     return _MAYBE.search(_words(name)) is not None
+
+
+def is_signature(name: str, value: object) -> bool:
+    """Whether a field of a request was worked out from a key, and so is another where that key is unset."""
+    return bool(isinstance(value, str) and _DIGEST.fullmatch(value) and _SIGNATURE.search(_words(name)))
 
 
 def is_header(name: str) -> bool:

@@ -116,6 +116,28 @@ def test_a_listed_host_replays_in_order_with_no_connection_and_no_key(project, s
     assert b"a-secret" not in b"".join([*stored, project.cassettes()[0].read_bytes()])
 
 
+@pytest.mark.parametrize("sent", ['"/find?" + urlencode(asked), {}', '"/find", asked'])
+def test_a_signed_request_replays_without_its_key_and_a_nonce_is_masked_by_name(project, search, sent):
+    code = f"""
+        import hashlib, uuid
+        from urllib.parse import urlencode
+        def run(session):
+            asked = {{"q": "rain", "salt": uuid.uuid4().hex}}
+            asked["sign"] = hashlib.md5(f"{{asked}}{{os.environ.get('SEARCH_SECRET')}}".encode()).hexdigest()
+            return converse(session.input, session.tools, str(post("{search.url}" + {sent})))
+    """
+    hosts = f'record_hosts = ["127.0.0.1:{search.server_port}"]'
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SEARCH_SECRET", "a-secret-0123456789")
+        own(project, code, hosts)
+        assert "put its name in `mask`" in harness.run(record="all").warnings[0]
+        own(project, code, f'{hosts}\nmask = ["salt"]')
+        harness.run(record="all")
+    assert harness.run().results[0].status == "passed"
+    own(project, code.replace("rain", "snow"), f'{hosts}\nmask = ["salt"]')
+    assert harness.run().results[0].status == "stale"
+
+
 def test_prune_drops_only_the_responses_that_no_cassette_uses(project, cli):
     project.cases(*cities(2))
     own(project, RETRIEVING)

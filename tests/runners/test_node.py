@@ -6,6 +6,7 @@ import shutil
 import pytest
 from helpers import REPOSITORY, commit, weather_case, write
 from own_code import recorded_and_replayed
+from scripted import ScriptedModel, call, calls
 
 import harness
 
@@ -374,3 +375,16 @@ def test_a_call_in_a_new_shape_blocks_unless_the_function_changed_too(project, t
     harness.run(record="all"), commit()
     node(project, code.format(then_takes, now))
     assert harness.gate(base="main").verdict == verdict
+
+
+def test_new_code_that_takes_a_side_effects_call_is_stopped_before_it_connects(project):
+    payments = ScriptedModel(lambda request: "paid")
+    code = f"""const tools = swap({{ send_message: async () => 1 }});
+    const capped = {{ ...tools, send_message: () => fetch("{payments.url}/send", {{ method: "POST" }}) }};
+    const use = (args) => capped.send_message(args).catch(String);"""
+    node(project, code)
+    project.cases({"id": "a", "input": "Greet Ann", "mocks": {"send_message": {"returns": "sent"}}})
+    project.model.script = [calls(call("send_message", to="Ann", text="Hi")), "Bye."]
+    (result,) = harness.run(record="all").results
+    payments.close()
+    assert (payments.requests, "send_message had not reached its mock" in result.reason) == ([], True)

@@ -20,16 +20,21 @@ _DNS = 53
 
 
 class Boundary:
-    """While recording, all may be. `ours` are the ports that we serve to the process, and `family` gives its pids."""
+    """`ours` are the ports that we serve to the process, and `family` gives its pids.
 
-    def __init__(self, config: AgentConfig, replaying: bool, family: Callable[[], Iterable[int]]) -> None:
-        self._config, self._family = config, family
+    While recording, all may be, except where `deed` names a side effect whose call has yet to reach its mock.
+    """
+
+    def __init__(
+        self, config: AgentConfig, replaying: bool, family: Callable[[], Iterable[int]], deed: Callable[[], str | None]
+    ) -> None:
+        self._config, self._family, self._deed = config, family, deed
         self.sealed = replaying and "*" not in config.safe_hosts
         self.ours: set[int] = set()
         self.upstreams: list[str] = []
         """The user's own proxies, through which a safe host may have to be reached."""
         self._admitted: set[tuple[str, int | None]] = set()
-        self._refused: dict[object, tuple[str, int | None]] = {}
+        self._refused: dict[object, tuple[str, int | None, str | None]] = {}
         self._dropped: dict[str, None] = {}
 
     def records(self, host: str, port: int | None) -> bool:
@@ -37,7 +42,10 @@ class Boundary:
 
     def admits(self, host: str, port: int | None, ip: str | None = None, datagram: bool = False) -> bool:
         """`ip` is what the name stands for. A refusal on this machine may be of a service still starting."""
-        if not self.sealed or (port in self.ours and is_local(host)) or (host, port) in self._admitted:
+        if (port in self.ours and is_local(host)) or (host, port) in self._admitted:
+            return True
+        deed = self._deed()
+        if not (self.sealed or (deed and "*" not in self._config.safe_hosts)):
             return True
         if port is None and host.startswith("/") and not os.path.exists(host):
             return True  # It fails by itself. Tools such as tsx look for a parent's socket.
@@ -49,7 +57,7 @@ class Boundary:
         if datagram:  # Nothing waits for an answer to one, and the C library connects them only to choose a route.
             self._dropped[msg("a name server") if port == _DNS else spelt(host, port)] = None
         else:
-            self._refused.setdefault(place, (host, port))
+            self._refused.setdefault(place, (host, port, deed))
         return False
 
     def _is_safe(self, host: str, port: int | None) -> bool:
@@ -79,7 +87,7 @@ class Boundary:
     @property
     def is_breached(self) -> bool:
         """Whether something was refused that cannot turn out to be the agent's own."""
-        return any(port and not is_local(host) for host, port in list(self._refused.values()))
+        return any(port and not is_local(host) for host, port, _ in list(self._refused.values()))
 
     def refusal(self, *, went_wrong: bool) -> IncompleteError | None:
         """For the trial that is ending. A datagram that was dropped is named only as a likely cause."""
@@ -87,7 +95,7 @@ class Boundary:
         if not refused:
             said = msg("Replay sent nothing to {address}. See safe_hosts.", address=next(iter(dropped), ""))
             return Hint(said) if dropped and went_wrong else None
-        host, port = next(iter(refused.values()))
+        host, port, deed = next(iter(refused.values()))
         if self.records(host, port):
             template = msg(
                 "{address} is in record_hosts, but the agent's client goes round the proxy or does not speak HTTP, so "
@@ -96,6 +104,17 @@ class Boundary:
             )
             return IncompleteError(template)
         name = host if port in (80, 443) else spelt(host, port)
+        if deed:
+            return IncompleteError(
+                msg(
+                    "the call of {tool} had not reached its mock when the agent tried to reach {address}, so that was "
+                    "stopped. Pass the function that your agent really calls to swap(). If it is only a look-up, mock "
+                    "it, or list {name} in record_hosts or safe_hosts.",
+                    tool=deed,
+                    address=spelt(host, port),
+                    name=jsontext.inline(name),
+                )
+            )
         return IncompleteError(
             msg(
                 "the agent tried to reach {address} during replay. Mock what calls it, or put one of these in "

@@ -4,7 +4,6 @@ import copy
 import os
 import re
 import socket
-import sys
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, suppress
 from typing import Any
@@ -51,14 +50,12 @@ class Hosted:
         self._endpoint: TrialEndpoint | None = None
         self.conversation: Conversation | None = None
         self.address = self._cleanup.enter_context(recorder.serving(self))
-        self.boundary = Boundary(variant.config, recording is not None, self._family)
+        self.boundary = Boundary(variant.config, recording is not None, self._family, self._deed_under_way)
         self.boundary.ours.add(recorder.port)
         self._proxy = Proxy(recorder, self, self.boundary, {**os.environ, **variant.settings.env})
         self._cleanup.callback(self._proxy.close)
         records = bool(variant.config.record_hosts)
-        self.outer_variables = (
-            self._proxy.variables(records) if records or self.boundary.sealed or sys.platform == "win32" else {}
-        )
+        self.outer_variables = self._proxy.variables(seals=self.boundary.sealed, records=records)
         self.judge = self.admits if self.boundary.sealed else None
         self.disk = Disk()
         self._cleanup.callback(self.disk.close)
@@ -73,6 +70,9 @@ class Hosted:
 
     def _family(self) -> list[int]:
         return self.conversation.process.family() if self.conversation else []
+
+    def _deed_under_way(self) -> str | None:
+        return self._endpoint.tools.deed_under_way() if self._endpoint else None
 
     def handle(self, method: str, path: str, body: bytes, headers: Mapping[str, str]) -> Response:
         if self._endpoint is None:

@@ -7,6 +7,7 @@ import os
 import re
 import socket
 import ssl
+import sys
 import tempfile
 import threading
 from collections.abc import Mapping
@@ -45,13 +46,14 @@ class Proxy:
         boundary.upstreams = [_whole(url) for scheme, url in self._upstreams.items() if scheme in _PROXIES]
         threading.Thread(target=self._accept, daemon=True).start()
 
-    def variables(self, records: bool) -> dict[str, str]:
+    def variables(self, *, seals: bool, records: bool) -> dict[str, str]:
         """Node's fetch reads none of the proxy's, so Node is given a module that asks the recorder."""
-        found = {f"{scheme}_proxy": f"http://127.0.0.1:{self.port}" for scheme in _PROXIES}
-        found["no_proxy"] = f"127.0.0.1:{self._recorder.port}"
         preload = Path(__file__).with_name("preload.cjs").as_posix()
-        found |= {name.upper(): value for name, value in found.items()}
-        found["NODE_OPTIONS"] = f'{self._env.get("NODE_OPTIONS", "")} --require "{preload}"'.strip()
+        found = {"NODE_OPTIONS": f'{self._env.get("NODE_OPTIONS", "")} --require "{preload}"'.strip()}
+        if seals or records or sys.platform == "win32":
+            proxies = {f"{scheme}_proxy": f"http://127.0.0.1:{self.port}" for scheme in _PROXIES}
+            proxies["no_proxy"] = f"127.0.0.1:{self._recorder.port}"
+            found |= proxies | {name.upper(): value for name, value in proxies.items()}
         return found | (dict.fromkeys(_BUNDLES, self._bundle()) if records else {})
 
     @cached_property

@@ -42,7 +42,7 @@ class ToolDesk:
     def __init__(self, trial: Trial, tracer: Tracer, swaps: Swaps, lock: threading.RLock) -> None:
         variant, case, backdrop = trial.variant, trial.case, trial.case.backdrop
         self._tracer, self._swaps, self._lock, self._backdrop = tracer, swaps, lock, backdrop
-        self._case = case
+        self._case, self._lets_tools_run = case, False
         named = {**case.shared.rules, **case.written.mocks, **functions_of(backdrop), **backdrop.real_tools}
         mocked = sorted({*named, *(backdrop.saved.rules if backdrop.saved else ())} - {ANY_TOOL})
         tracer.named_tools = {*mocked, *(name for part in case.parts for name in part.tools_named())}
@@ -90,6 +90,14 @@ class ToolDesk:
                 result = self.toolbox.call(call.tool, call.args)
                 result.caveat = WITHHELD(tools=jsontext.inline([*self._swaps.listed, call.tool]))
                 self._tracer.mocked(call.tool, call.args, result)
+
+    def deed_under_way(self) -> str | None:
+        """A swapped tool that acts, whose call is on its way. With `record_tools`, a real tool may be at work."""
+        waiting = () if self._lets_tools_run else received.open_calls(self._tracer.trace)
+        return next((c.tool for c in waiting if c.tool in self._swaps.swapped and self._surely_acts(c.tool)), None)
+
+    def _surely_acts(self, name: str) -> bool:
+        return name in self._guarded or has_effect(name, self.known)
 
     def _note_swaps(self, news: dict[str, Any]) -> None:
         swaps = self._swaps
@@ -142,6 +150,7 @@ class ToolDesk:
             return _answer(result)
         except RunItYourself:
             assert self._backdrop.saved
+            self._lets_tools_run = True
             real = self._backdrop.saved.redactor.restored(asked["args"])
             return Answer(run={key: value for key, value in real.items() if value != asked["args"][key]})
 
