@@ -308,9 +308,13 @@ class Trace:
         changing = (event for event in self.events if type(event) is ToolResult or type(event) is StateReport)
         return [change for event in changing for change in event.changes or ()]
 
+    @property
+    def was_stopped(self) -> bool:
+        return self.stop in ("max_steps", "max_tokens", "crashed")
+
     def answer(self) -> Message | None:
         """The last message to the user, unless the agent was stopped before it could answer."""
-        if self.stop not in ("max_steps", "max_tokens"):
+        if not self.was_stopped:
             for event in reversed(self.events):
                 if type(event) is Message:
                     return event

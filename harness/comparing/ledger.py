@@ -115,6 +115,11 @@ class Ledger:
         more_often = self.share(check, "unchecked") > old.share(check, "unchecked")
         return more_often or bool(beyond(self.doubts(check), old.doubts(check)))
 
+    def _cannot_fail(self, check: str) -> bool:
+        """It is a figure with no limit."""
+        outcomes = self.checks.get(check, ())
+        return bool(outcomes) and all(o.asked and o.status == "held" and not o.vouches for o in outcomes)
+
     def lost_from(self, old: "Ledger") -> dict[str, Lost]:
         """A check that nobody asked for holds wherever it is not listed."""
         lost: dict[str, Lost] = {}
@@ -129,6 +134,8 @@ class Ledger:
             elif check not in self.checks and any(outcome.asked for outcome in old.having(check, "held")):
                 if not any(implies(other, check) for other in self.checks):
                     lost[check] = "dropped"
+            elif any(o.limit is not None for o in old.having(check, "held")) and self._cannot_fail(check):
+                lost[check] = "dropped"
         return lost
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from harness.project.check_code import CheckCode, Read, code_of
 from harness.project.check_data import reads_of
 from harness.project.resolved import Backdrop, ResolvedCase
-from harness.project.tool_code import work_of
+from harness.project.tool_code import entries_in, work_of
 from harness.project.tool_search import asks_for_its_mock, definitions
 from harness.project.variants import Variant
 
@@ -52,6 +52,9 @@ class CheckEdits:
                 was, now = (work_of(path, name, agent, read) for read in (self._read_before, self._read_today))
                 if (tool, file, name) in handed or not asks_for_its_mock(now):
                     edited |= {(tool, part) for part in was.keys() & now.keys() if was[part] != now[part]}
+        for tool, path in product({known[0] for known in handed}, self._changed_code):
+            old, new = (entries_in(read(path), tool) for read in (self._read_base, self._read_today))
+            edited |= {(tool, path)} if old and new - old else set()
         return sorted(edited)
 
     def _edited_in_scripts(self, sources: Collection[tuple[str, str]]) -> Iterator[tuple[str, str]]:

@@ -97,3 +97,16 @@ def _imported(
         parts = [*alias.name.split("."), *used[1:]] if alias.asname else used
     for cut in range(1, len(parts)):
         yield from ((normpath(other), parts[cut:]) for other in files_of(".".join(parts[:cut]), folders))
+
+
+def entries_in(content: bytes | None, tool: str) -> set[str]:
+    """What a file's tables of functions have under a tool's name."""
+    try:
+        nodes = list(ast.walk(ast.parse(content or b"")))
+    except (SyntaxError, ValueError):
+        return set()
+    pairs = [pair for node in nodes if isinstance(node, ast.Dict) for pair in zip(node.keys, node.values, strict=True)]
+    for node in (node for node in nodes if isinstance(node, ast.Assign)):
+        pairs += [(target.slice, node.value) for target in node.targets if isinstance(target, ast.Subscript)]
+    named = (value for key, value in pairs if isinstance(key, ast.Constant) and key.value == tool)
+    return {ast.dump(value) for value in named if isinstance(value, ast.Name | ast.Attribute | ast.IfExp | ast.Lambda)}

@@ -3,6 +3,8 @@
 import copy
 import inspect
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any
 
@@ -26,14 +28,26 @@ def own_verdicts(subject: Subject) -> dict[str, Verdict]:
         if not (settings.use and subject.wants(name)):
             continue
         if folder := standard.runs(settings.use):
-            with guarded(_who(name)), noting_reads(settings.use, folder):
+            with _unless_stopped(verdict, subject), guarded(_who(name)), noting_reads(settings.use, folder):
                 _call(verdict, load_function(settings.use, folder), subject, settings)
         else:
             why = msg("the scorer {name} (its code was edited, or is not run from here)", name=name)
             verdict.leave_out(f"scorer:{name}", why, subject)
     for name, function in standard.functions.items():
-        _call(verdicts.setdefault(name, Verdict(name)), function, subject, None)
+        with _unless_stopped(verdict := verdicts.setdefault(name, Verdict(name)), subject):
+            _call(verdict, function, subject, None)
     return verdicts
+
+
+@contextmanager
+def _unless_stopped(verdict: Verdict, subject: Subject) -> Iterator[None]:
+    """An agent that was stopped has failed. A scorer that stumbles over its missing answer must not hide why."""
+    try:
+        yield
+    except CheckError:
+        if not subject.trace.was_stopped:
+            raise
+        verdict.skip(f"scorer:{verdict.score}", None)
 
 
 def _who(name: str) -> str:

@@ -149,9 +149,8 @@ def _observations(trace: Trace, counted: dict[str, list[Any]], expect: Expect) -
                 msg("nearly the same thought as the step before: {thought}", thought=jsontext.brief(step.thought)),
             )
             break
-    for result in [result for result in trace.of(ToolResult) if result.raised and trace.stop == "crashed"][-1:]:
-        message = msg("the agent crashed when {tool} raised {error}", tool=result.tool, error=result.raised)
-        yield finding_at(result, "steps", "no_answer", message)
+    if crash := crash_in(trace, "steps"):
+        yield crash
     if trace.stop in ("max_steps", "max_tokens"):
         message = msg(
             "expected an answer, but the agent was stopped at its {limit} limit after {n} steps",
@@ -159,3 +158,11 @@ def _observations(trace: Trace, counted: dict[str, list[Any]], expect: Expect) -
             n=len(steps),
         )
         yield finding_at(steps[-1] if steps else None, "steps", "limit_reached", message)
+
+
+def crash_in(trace: Trace, score: str) -> Finding | None:
+    raised = [result for result in trace.of(ToolResult) if result.raised and trace.stop == "crashed"]
+    if not raised:
+        return None
+    message = msg("the agent crashed when {tool} raised {error}", tool=raised[-1].tool, error=raised[-1].raised)
+    return finding_at(raised[-1], score, "no_answer", message)

@@ -15,6 +15,7 @@ from harness.project.expectations import AnswerExpect
 from harness.results.findings import SIMILARITY, Finding, SuccessKind, finding_at
 from harness.scoring.end_state import check_state
 from harness.scoring.grounding.reading.mentions import list_marks, narrow, scan
+from harness.scoring.steps import crash_in
 from harness.scoring.user_code import FORMS, Objection, called, gist, guarded, none_passes
 from harness.scoring.verdict import CheckError, Part, Subject, Verdict
 from harness.stored_english import recognised
@@ -93,9 +94,8 @@ def _check_answer(wanted: AnswerExpect, part: Part, subject: Subject, verdict: V
         verdict.leave_out(f"{prefix}answer.check:{wanted.check}", why, subject)
     if checks and not answer:
         message = msg("expected an answer, but the agent gave none (it stopped on {stop})", stop=subject.trace.stop)
-        verdict.observe(
-            [finding_at(trace.events[-1] if trace.events else None, "success", "no_answer", message, tool=None)]
-        )
+        silence = finding_at(trace.events[-1] if trace.events else None, "success", "no_answer", message, tool=None)
+        verdict.observe([crash_in(subject.trace, "success") or silence])
     for name, unmet in checks.items():
         findings = []
         if unmet and answer:

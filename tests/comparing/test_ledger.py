@@ -1039,3 +1039,14 @@ def test_what_the_model_adds_or_rewords_is_neither_the_codes_doing_nor_its_cover
     own(project, code.format(currency))
     project.prompt("v1", "Be kind.")
     assert harness.check().verdict == verdict
+
+
+def test_a_scorer_that_loses_its_floor_is_a_dropped_check(project, cli):
+    write(project.agent / "checks.py", "def brevity(trace): return 0.9")
+    scorer = '[scorers.brevity]\nuse = "checks.py:brevity"\n'
+    project.configure(tables=f"{scorer}min = 0.2")
+    release(project, *cities(2))
+    project.configure(tables=scorer)
+    assert decided()[:2] == ("undecided", {"dropped"})
+    cli("accept", "--check", "scorer:brevity", "--reason", "only a figure now")
+    assert decided()[0] == "pass"

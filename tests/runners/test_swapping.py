@@ -15,6 +15,7 @@ from scripted import call, calls, weather_model
 import harness
 from harness.project.tool_code import work_of
 from harness.trace import ToolResult
+from harness.triage.root_cause import root_cause
 
 NO_MODEL = {"no_model_call": True}
 CAREFUL = """
@@ -381,6 +382,38 @@ def test_the_gate_says_that_an_edited_tool_was_not_run(project, cli):
     own(project, code.replace("1}", "2}"))
     outcome = cli("gate", "--base", "HEAD")
     assert outcome.code == 0 and "get_weather uses was edited in agents/bot/agent.py" in outcome.text
+
+
+def test_the_gate_says_that_another_function_has_taken_a_tools_name(project, cli):
+    code = """
+        def real(city): ...
+        def dry(city): ...
+        def run(session): return converse(session.input, session.swap({"get_weather": real}))
+    """
+    own(project, code)
+    harness.run(record="all")
+    commit()
+    own(project, code.replace(": real", ": dry"))
+    assert "get_weather uses was edited in agents/bot/agent.py" in cli("gate", "--base", "HEAD").text
+
+
+@pytest.mark.parametrize("turns", [["Weather in Paris"], ["Weather in Rome", "Weather in Paris"]])
+def test_a_crash_is_named_before_the_answer_or_the_scorer_that_it_breaks(project, cli, turns):
+    code = """
+        def get_weather(city): ...
+        def run(session):
+            session.swap([get_weather])
+            return converse(session.input, {"get_weather": get_weather})
+    """
+    own(project, code, '[scorers.brevity]\nuse = "checks.py:brevity"\nmin = 0.1')
+    write(project.agent / "checks.py", "def brevity(trace): return 9 / len(trace.answer().text)")
+    rules = [{"when": {"city": "Paris"}, "raises": "OSError: down"}, {"returns": {"temp": 14}}]
+    project.cases(
+        weather_case("Paris", input=turns, mocks={"get_weather": rules}, expect={"answer": {"contains": "Paris"}})
+    )
+    (result,) = harness.run(record="all").results
+    assert (result.status, result.answer) == ("failed", None)
+    assert "crashed when get_weather raised OSError" in root_cause(result).message
 
 
 @pytest.mark.parametrize("command", [False, True])
