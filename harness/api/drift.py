@@ -12,6 +12,8 @@ from harness.messages import msg
 from harness.project.agents import Project
 from harness.shell import command
 
+_ENOUGH_TRIALS = 5
+
 
 def drift(labels: Sequence[str], request: Request) -> GateResult:
     """Each variant run live against its own cassettes, which stay as they are."""
@@ -29,4 +31,8 @@ def drift(labels: Sequence[str], request: Request) -> GateResult:
         )
         for v in recorded.variants
     ]
-    return decide_all(pairs, request, None, command("drift", *labels, "--trials", str((request.trials or 1) + 4)))
+    # The recorded side stays as it is, so beyond a few, more live trials settle nothing.
+    more = (
+        command("drift", *labels, "--trials", str(_ENOUGH_TRIALS)) if (request.trials or 1) < _ENOUGH_TRIALS else None
+    )
+    return decide_all(pairs, request, None, more)

@@ -15,11 +15,13 @@ from harness.project.mocks import SharedMocks
 from harness.project.resolved import ResolvedCase
 from harness.project.selection import Selection
 from harness.project.state import StartingState
+from harness.replay.exchange import IncompleteError
 from harness.results.run import Run
 from harness.runners.trial import Trial
 from harness.stress.derive import derive
 from harness.stress.faults import FAULTS, origin_of
 from harness.stress.outcomes import outcome_of
+from harness.trace import ToolCall
 
 
 def plan_stress(
@@ -66,6 +68,17 @@ def save_cases(planned: Plan, path: Path) -> int:
     """Write the derived cases as an ordinary case file, and return how many."""
     if path.exists():
         raise HarnessError(msg("{path}: already exists. Choose another name.", path=shown(path)))
-    cases = {trial.case.id: trial.case.data for trial in planned.trials}
+    cases = {trial.case.id: trial.case.data for trial in planned.trials if _may_be_met(trial, planned)}
     write_json(path, {"format": CASE_FORMAT, "cases": list(cases.values())})
     return len(cases)
+
+
+def _may_be_met(derived: Trial, planned: Plan) -> bool:
+    """As an ordinary case, it would fail an agent that rightly never calls the tool."""
+    about = derived.case.data["metadata"]["stress"]
+    source = next(case for case in planned.agents[derived.variant.agent].cases if case.id == about["of"])
+    try:
+        calls = Trial(derived.variant, source).load().trace().of(ToolCall)
+    except IncompleteError:
+        return True
+    return any(call.tool == about["tool"] for call in calls)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from harness.cli import options
-from harness.cli.outputs import default_report
+from harness.cli.outputs import default_report, spare_cases
 from harness.evaluation.sides import run_of
 from harness.files.reading import shown
 from harness.files.writing import write_atomic
@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> int:
     run = run_of(args.source, options.replay_request(args))
-    path = args.out or default_report(args.source).with_suffix(".csv")
+    path = spare_cases(args.out or default_report(args.source).with_suffix(".csv"))
     write_atomic(path, [table_for(path, run)])
     Screen().line(msg("Wrote {path}", path=shown(path)))
     return options.reading_exit_code(run)

@@ -23,6 +23,16 @@ def write_report(path: Path, page: str) -> None:
     Screen().line(msg("Report: {path}", path=shown(path)), "cyan")
 
 
+def spare_cases(path: Path) -> Path:
+    """A table of results is easily taken for one of cases."""
+    from harness.project.agents import Project
+
+    project = Project.search()
+    if project and path.exists() and path.resolve().is_relative_to(project.root / "cases"):
+        raise HarnessError(msg("{path}: already exists. Choose another name with --out.", path=shown(path)))
+    return path
+
+
 def default_report(*names: str) -> Path:
     """In the project's reports/ folder, or here when there is no project."""
     from harness.project.agents import Project
@@ -45,7 +55,7 @@ def finish_run(run: "Run", args: Namespace) -> int:
         written = redacted_run(run, Redactor())
     try:
         if args.out:
-            written.save(args.out)
+            written.save(spare_cases(args.out))
         if args.junit:
             from harness.reporting.junit import run_to_junit
 

@@ -1,7 +1,7 @@
 """The gate's rule. It is a pure function of two ledgers, the repeats and the waivers."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
@@ -49,6 +49,7 @@ class Terms:
 
     `inherited` are a base commit's waivers. `repeat` is the command that would gather more evidence. `tried_to_settle`
     says that it has been run on this new side, and `setbacks` why some cases could not be repeated.
+    The repeats of a case that is `restaged` give the old side other mocks or another state than it was recorded with.
     """
 
     gates: Sequence[GateSettings] = (GateSettings(),)
@@ -57,6 +58,7 @@ class Terms:
     has_baseline: bool = True
     some_unread: bool = False
     a_is_todays: bool = False
+    restaged: Collection[str] = ()
     repeat: str | None = None
     repeats: Repeats = field(default_factory=dict)
     tried_to_settle: bool = False
@@ -81,7 +83,11 @@ def open_inquiry(comparison: Comparison, terms: Terms) -> tuple[Account, Inquiry
 def decide(comparison: Comparison, terms: Terms) -> Decision:
     account, inquiry = open_inquiry(comparison, terms)
     breaks, harms = inquiry.settle(terms.repeats)
-    everything = [loss for found in account.losses.values() for loss in found]
+    everything = [
+        _laid_to_the_edit(loss, harms if loss.harms else breaks) if loss.case in terms.restaged else loss
+        for found in account.losses.values()
+        for loss in found
+    ]
     losses = [loss for loss in everything if loss.kind != "standing"]
     risks = [
         loss
@@ -141,6 +147,12 @@ def decide(comparison: Comparison, terms: Terms) -> Decision:
         risks=[loss for loss in risks if not (reasons and loss.kind == "standing")],  # What blocks is said first.
         repeat=terms.repeat,
     )
+
+
+def _laid_to_the_edit(loss: Loss, found: Confirmation) -> Loss:
+    """A loss that the old side now shows in every repeat is no noise."""
+    is_cleared = loss.cause == "model" and loss.kind != "standing" and loss.case in found.noise
+    return replace(loss, cause="standard") if is_cleared and not found.trials[loss.case].a_passed else loss
 
 
 def _kind_of(loss: Loss, comparison: Comparison, terms: Terms) -> str | None:

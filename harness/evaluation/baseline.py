@@ -165,6 +165,9 @@ class Baseline:
                     # First, so that its findings are the ones shown.
                     results.insert(0, replace(before, trial=len(first)))
                     new.run.results.insert(0, replace(after, trial=len(ran[case])))
+        side.restaged = {
+            case for case, was in faced.items() if self._edited_worlds or was.stimulus != self._todays[case].stimulus
+        }
         side.rescored = {case: rescorer.rescored[case] for case in ran if case in rescorer.rescored}
         for result in (*results, *(result for sides in side.rescored.values() for result in sides.a_before)):
             result.reason = result.reason and without_root(result.reason, base.project)
@@ -172,6 +175,11 @@ class Baseline:
         side.run.cases = {variant.agent: written}
         side.runnable, side.why_not_itself = self._runnable, lambda case: rescorer.why_not_itself(faced[case])
         return side
+
+    @cached_property
+    def _edited_worlds(self) -> list[str]:
+        worlds = filter(None, {self.variant.config.world, (self._today or self.variant).config.world})
+        return sorted({path for world in worlds for path in self._edits.code_files(f"{world}:")})
 
     def notes(self, new: Side) -> Iterator[str]:
         """Of what was edited, as far as facing the side has found."""
@@ -190,9 +198,7 @@ class Baseline:
             yield msg("trials was lowered from {was} to {now}.", was=was.settings.trials, now=fewer)
         yield from (msg("A file of checks was edited: {path}.", path=path) for path in sorted(edits.files))
         # A kinder world can pass a worse agent.
-        worlds = filter(None, {was.config.world, now.config.world})
-        for path in sorted({path for world in worlds for path in edits.code_files(f"{world}:")}):
-            yield msg("The world was edited: {path}.", path=path)
+        yield from (msg("The world was edited: {path}.", path=path) for path in self._edited_worlds)
         for tool, path in edits.tools(new.agent.backdrop) if new.agent else ():
             yield msg(
                 "Code that the tool {tool} uses was edited in {path}. A mock answers for the tool, so it was not run.",

@@ -47,7 +47,7 @@ def terms_of(old: Side | None, new: Side, comparison: Comparison, request: Reque
     terms = Terms(gates, _waivers(new, comparison, request), has_baseline=old is not None)
     if old and old.variant:
         terms.inherited, terms.some_unread = old.variant.waivers if old.commit else None, old.some_unread
-        terms.a_is_todays = not old.commit
+        terms.a_is_todays, terms.restaged = not old.commit, old.restaged
     return terms
 
 

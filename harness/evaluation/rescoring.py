@@ -24,7 +24,7 @@ from harness.replay.cassette import Cassette
 from harness.replay.exchange import IncompleteError
 from harness.replay.seals import whole_seal
 from harness.results.result import Result
-from harness.runners.staleness import answers_alike
+from harness.runners.staleness import acts_alike, answers_alike
 from harness.runners.trial import Trial
 from harness.scoring.standard import Recording, Standard
 from harness.trace import LaterWork
@@ -205,8 +205,13 @@ class Rescorer:
         return [result for trial in trials if not (result := evaluate(self._replayer, trial)).incomplete]
 
     def _fed_alike(self, was: ResolvedCase, now: ResolvedCase, result: Result) -> bool:
-        """An edit to shared mocks leaves a case as it was, if its calls get the same results."""
-        return now.stimulus == was.stimulus or result.incomplete or answers_alike(Trial(self._base, now), result.trace)
+        """An edit to shared mocks or state leaves a case as it was, if its calls get and change the same."""
+        if now.stimulus == was.stimulus or result.incomplete:
+            return True
+        today = Trial(self._today, now)
+        return answers_alike(Trial(self._base, now), result.trace) and (
+            now.state == was.state or acts_alike(today, result.trace)
+        )
 
 
 def _outlasts(*results: Result) -> set[str]:

@@ -32,6 +32,8 @@ class Side:
     rescored: dict[str, Rescored] = field(default_factory=dict)
     usual: dict[str, Pair] = field(default_factory=dict)
     """As a Pair's, by case."""
+    restaged: set[str] = field(default_factory=set)
+    """The cases whose shared mocks, shared state or world have been edited since the commit."""
     some_unread: bool = False
     """Whether a case file of the commit could not be read."""
     runnable: Callable[[], Variant] | None = None

@@ -60,6 +60,10 @@ def _read_file(path: Path) -> list[Conversation]:
     first = records[0] if records and isinstance(records[0], dict) else {}
     if not records:
         raise HarnessError(msg("{path}: holds no conversation", path=shown(path)))
+    if "results" in first and "variants" in first:
+        raise HarnessError(
+            msg("{path}: is a run file, which is scored already. `harness show` reads it.", path=shown(path))
+        )
     try:
         if "interactions" in first or "exchanges" in first:
             return [_from_cassette(first, path)]

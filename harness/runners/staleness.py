@@ -1,8 +1,10 @@
 """Whether a case would still feed a recorded agent what it was fed."""
 
 import copy
+from dataclasses import replace
 
 from harness.environments.toolbox import Toolbox
+from harness.errors import CaseError
 from harness.messages import msg
 from harness.project.resolved import Stage
 from harness.replay.cassette import Cassette, Recorded
@@ -65,3 +67,12 @@ def answers_alike(trial: Trial, recorded: Trace) -> bool:
     return not Toolbox(trial.variant, case, {}, closed=False).first_change(
         copy.deepcopy(recorded) if case.state else recorded
     )
+
+
+def acts_alike(trial: Trial, recorded: Trace) -> bool:
+    """Whether a recorded run's calls, put to the trial's world, would get the same results and change the same."""
+    staged = replace(trial, case=trial.case.on(Stage(recorded, runs_code=True, now=recorded.now)))
+    try:
+        return not require_same_results(staged, copy.deepcopy(recorded))
+    except (StaleError, CaseError):
+        return False

@@ -56,6 +56,8 @@ def draft_case(
     mocks = mocks_for(
         [pair for pair in pairs if not pair[0].hosted], [c for c, _ in pairs if c.tool in acting], schemas
     )
+    if with_mocks:  # They change no state.
+        expect = {key: value for key, value in expect.items() if key not in ("state", "other_changes")}
     drafted = _expectations(result, pairs, deeds, schemas) | ({"forbid": forbidden} if forbidden else {})
     if with_state:
         drafted = _by_the_end_state(drafted, pairs, net_changes(trace.changes()))

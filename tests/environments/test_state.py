@@ -11,6 +11,7 @@ from own_code import own, recorded_and_replayed
 from scripted import call, calls
 
 import harness
+from harness.project.code import load_module
 from harness.project.state import changed, changes_between, net_changes
 
 ID = {"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]}
@@ -278,3 +279,43 @@ def get_weather(state, city):
     project.configure('world = "world.py"')
     project.cases(*(weather_case(city, mocks={}) for city in ("Oslo", "Rome")))
     assert (harness.run(record="all").exit_code, harness.run().exit_code) == (0, 0)
+
+
+def test_an_edit_to_the_shared_state_that_breaks_a_case_is_no_noise(shop):
+    world = WORLD.replace('["status"] = "cancelled"', '.update(status="cancelled", paid=state["fee"])')
+    project = shop(
+        top="state = { fee = 88, unused = 1 }", world=world, expect={"state": {"orders": {"A1": {"paid": 88}}}}
+    )
+    project.model.script = taking("cancel A1")
+    harness.run(record="all"), commit()
+    settings = project.agent / "agent.toml"
+    project.prompt("v1", "Be brief.")
+    settings.write_text(settings.read_text().replace("unused = 1", "unused = 2"))
+    assert harness.check().verdict == "pass"
+    settings.write_text(settings.read_text().replace("fee = 88", "fee = 99"))
+    harness.run(record="missing")
+    assert harness.gate(base="HEAD").verdict == harness.check().verdict == "undecided"
+
+
+def test_an_edit_to_the_world_that_fails_both_sides_is_no_noise(shop):
+    project = shop()
+    harness.run(record="all"), commit()
+    project.prompt("v1", "Be brief.")
+    write(project.agent / "world.py", WORLD.replace('= "cancelled"', '= "closed"'))
+    load_module.cache_clear()
+    assert harness.check().verdict == harness.gate(base="HEAD").verdict == "undecided"
+
+
+def test_a_case_that_is_captured_with_mocks_asks_nothing_of_the_state(shop, cli):
+    shop()
+    harness.run(record="all").save("run.json")
+    assert cli("capture", "run.json", "--case", "a", "--id", "b", "--agent", "bot").code == 0
+    assert harness.run(record="missing", cases=["b"]).results[0].status == "passed"
+
+
+def test_a_run_is_neither_written_over_cases_nor_scored_as_a_log(shop, cli):
+    cases = next((shop().root / "cases/bot").glob("*.json"))
+    was = cases.read_text()
+    harness.run(record="all").save("run.json")
+    assert [cli(verb, "bot", "--out", str(cases)).code for verb in ("run", "export")] == [2, 2]
+    assert (cases.read_text(), "is a run file" in cli("score", "run.json").text) == (was, True)

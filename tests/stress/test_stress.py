@@ -49,6 +49,13 @@ def test_derived_cases_can_be_saved_as_ordinary_ones(project, cli):
     ]
 
 
+def test_no_case_is_saved_for_a_tool_that_is_rightly_never_called(project, cli):
+    project.cases({"id": "hello", "input": "Hello", "mocks": {"get_weather": {"returns": {"temp": 14}}}})
+    project.model.script = ["Hello."]
+    harness.run(record="all")
+    assert "Wrote 0 cases" in cli("stress", "bot", "--save", "faults.json").text
+
+
 @given(strategies.values(CITY))
 def test_values_fit_the_schema(value):
     assert isinstance(value["city"], str)
