@@ -27,10 +27,11 @@ from harness.evaluation.sides import Side, comparisons_of, sides_of_run
 from harness.files.reading import shown
 from harness.files.writing import safe_name
 from harness.importing import git
-from harness.messages import joined, msg, plural
+from harness.messages import deferred, joined, msg, plural
 from harness.project.agents import Project
 from harness.project.variants import Variant
 from harness.replay import doubts
+from harness.replay.generations import SHARED_FOLDER
 from harness.results.result import Result
 from harness.results.run import Run
 from harness.runners.trial import Trial
@@ -127,8 +128,15 @@ class Check:
                 )
             )
         if self.base:
+            result.notes += self._left_out_of_git()
             note_flaky_breaks(result, self.project, self.base.commit)
         return result
+
+    def _left_out_of_git(self) -> Sequence[str]:
+        folders = {one for v in self.planned.variants for one in (v.cassettes, v.cassettes.parent / SHARED_FOLDER)}
+        files = [name for folder in sorted(folders) for name in git.ignored_in(self.project.root, folder)]
+        said = deferred("Warning: git ignores {path}, so CI will lack that recording. Mend .gitignore.")
+        return [said(path=name) for name in files if name.endswith((".json", ".gz"))][:1]
 
     def _docket(self, variant: Variant, settler: Settler, results: dict[str, Result]) -> Docket:
         trials, baseline = self.in_order(variant), self._baseline(variant)

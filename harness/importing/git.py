@@ -191,3 +191,8 @@ def once_mentioned(folder: Path, text: str) -> bool:
         return folder.is_dir() and bool(git(folder, "log", "-1", "--format=%h", f"-S{text}", "--", ".", ":!cassettes"))
     except HarnessError:
         return False
+
+
+def ignored_in(root: Path, folder: Path) -> list[str]:
+    """The files there that no commit would take, by their paths from the root."""
+    return _answer(root, "ls-files", "--others", "--ignored", "--exclude-standard", "-z", "--", str(folder)).split("\0")

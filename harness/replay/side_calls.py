@@ -28,7 +28,7 @@ from harness.replay.generations import AT_IMPORT, SHARED_FOLDER
 from harness.replay.live import Answer, Live
 from harness.replay.side_requests import Gaps, SideRequest
 from harness.replay.unread_calls import is_model_call
-from harness.text import jsontext, secrets
+from harness.text import credentials, jsontext, secrets
 from harness.trace import ModelCall, SideCall
 
 _EMBEDS = re.compile(r"(?i)(?:/(?:text-)?embed(?:dings?)?|embedContents?|embed[^/]*/invoke)(?:$|\?)")
@@ -51,6 +51,9 @@ class SideCalls:
     def send(self, method: str, body: bytes, route: Route, *, importing: bool) -> tuple[Answer, SideCall]:
         keys = secrets.known()
         route.learn_keys(body)
+        sessions = credentials.sessions(route.headers, route.path, body.decode("utf-8", "replace"))
+        handed_out = [answer.body for answer, _, _ in list(self._saved.values())]
+        secrets.learn(one for one in sessions if any(one.encode() in given for given in handed_out))
         request = SideRequest(method, body, route, self._masks)
         recorded = list(self._recorded)
         call = SideCall(target=f"{method} {route.public_path}", key=request.key)
@@ -89,6 +92,8 @@ class SideCalls:
         spending, stem = self._live.spending, prefix + request.key
         if fetched := spending.fetched.get(self._folder / stem):
             call.key, call.file, answer = fetched
+            if prefix:  # The trial that logged in may never use its token.
+                self._saved.setdefault(call.file, (answer, request.gaps, b""))
             return answer
         if (newest := spending.generations.get(self._folder)) is None:
             newest = spending.generations.setdefault(self._folder, generations.newest(self._folder))
@@ -134,7 +139,7 @@ class SideCalls:
         tokens, cost = self._price(request.body, request.route, answer)
         if tokens is not None or cost is None:
             self._live.spending.charge(cost)
-        side_responses.learn_keys(answer)
+        side_responses.learn_keys(answer, to_a_password=request.has_a_password)
         return answer, side_responses.packed(answer, request.gaps)
 
     def _save(self, file: str, answer: Answer, gaps: Gaps, packed: bytes) -> None:

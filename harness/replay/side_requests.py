@@ -39,6 +39,10 @@ class SideRequest:
         gaps = Gaps(fields=self._key_fields) if self._key_fields else Gaps()
         return {**gaps, "text": self._text} if secrets.HIDDEN in self._text else gaps
 
+    @property
+    def has_a_password(self) -> bool:
+        return any(re.search(r"(?i)passw(?:or)?d$|pwd$", place) for place in self._key_fields)
+
     def is_recorded_as(self, key: str, gaps: Gaps | None) -> bool:
         if gaps is None:
             return key in (self.key, *self.ungapped_keys())

@@ -4,7 +4,7 @@ import base64
 import contextlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
@@ -28,6 +28,7 @@ _IN_HEADER = pattern(rf"{_ALWAYS}|(?:token|_auth|cookie|signature|^_x_(?!.*(?:id
 _IN_VARIABLE = pattern(rf"{_ALWAYS}|(?:_token|_pass|_appid|_ak|_sk)$")
 _MAYBE = pattern(r"^_(?:key|token)$")
 _SIGNATURE = pattern(r"_(?:sign|sig|signature|hmac)$")
+_SESSION = pattern(r"_(?:session|sessionid|sid|auth|login)(?:_|$)")
 _DIGEST = pattern(r"[A-Za-z\d+/=%_-]{20,}")
 _MAYBE_IN_VARIABLE = pattern(r"(?:_|api)(?:key|secret|token|auth|cookie|credentials?)(?:_|$)")
 _IDENTIFIES = pattern(r"_(?:id|model|deployment|sha|commit|revision|version)$")
@@ -125,6 +126,16 @@ def in_value(value: Any) -> Iterator[str]:
     for name, text in _fields(value):
         yield from _in_field(name, text)
         yield from _in_text(text)
+
+
+def random_values(value: Any) -> Iterator[str]:
+    return (text for _, text in _fields(value) if looks_random(text))
+
+
+def sessions(headers: Mapping[str, str], address: str, body: str) -> Iterator[str]:
+    """The values by which a request names a session. One that a host handed out is as good as a password."""
+    named = [*headers.items(), *_PAIR.findall(address), *_PAIR.findall(body), *_fields(body)]
+    return (value for name, value in named if _SESSION.search(_words(name)) and looks_random(value))
 
 
 def page_marks(value: Any) -> Iterator[str]:

@@ -518,3 +518,10 @@ def test_a_case_that_was_merged_as_noise_is_under_no_floor_and_cannot_be_eased_u
     for eased in ({"max_steps": 9}, {"answer": {"excludes": "snow"}}):
         project.cases(weather_case("Paris", expect=eased), weather_case("Rome"))
         assert harness.gate(base="main").verdict == "undecided"
+
+
+def test_it_warns_of_a_recording_that_git_ignores(project, cli):
+    commit()
+    assert "git ignores" not in cli("check").text
+    write(".gitignore", "v1/\n")
+    assert "git ignores cases/bot/cassettes/v1/" in cli("check").text

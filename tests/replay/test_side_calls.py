@@ -9,6 +9,7 @@ from scripted import Raw, ScriptedModel
 from scripted_apis import ROUTES
 
 import harness
+from harness.text import secrets
 from harness.trace import SideCall
 
 RETRIEVING = """
@@ -136,6 +137,32 @@ def test_a_signed_request_replays_without_its_key_and_a_nonce_is_masked_by_name(
     assert harness.run().results[0].status == "passed"
     own(project, code.replace("rain", "snow"), f'{hosts}\nmask = ["salt"]')
     assert harness.run().results[0].status == "stale"
+
+
+@pytest.mark.parametrize(
+    ("login", "use"),
+    [
+        ('{"user": "bot", "password": "hunter2-hunter2"}', '{"anything": token}, {}'),
+        ("{}", '{}, {"X-Metabase-Session": token}'),
+        ("{}", '{"auth": token}, {}'),
+    ],
+)
+def test_a_session_that_a_login_hands_out_reaches_no_file(project, login, use):
+    token = "0424bd59b807674191e7d77572075f33"
+    project.model.routes |= {"/login": lambda _: Raw({"result": token}), "/find": lambda _: Raw({"hits": 3})}
+    code = f"""
+        def run(session):
+            token = post("{project.model.url}/login", {login})["result"]
+            body, headers = {use}
+            found = urllib.request.Request("{project.model.url}/find", json.dumps(body).encode(), headers)
+            return converse(session.input, session.tools, urllib.request.urlopen(found).read().decode())
+    """
+    own(project, code, 'record_hosts = ["127.0.0.1"]')
+    harness.run(record="all")
+    secrets.forget()
+    assert harness.run().results[0].status == "passed"
+    assert token in str([project.model.headers[1], project.model.requests[1]])
+    assert token.encode() not in b"".join(gzip.decompress(path.read_bytes()) for path in project.cassettes("@shared/*"))
 
 
 def test_prune_drops_only_the_responses_that_no_cassette_uses(project, cli):
