@@ -1,5 +1,6 @@
 """Two variants side by side."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ from harness.providers import rates
 from harness.results.figures import mean, total
 from harness.results.findings import SCORES, beyond
 from harness.results.records import VariantRecord
+from harness.results.result import Result
 from harness.results.run import Run
 from harness.text import jsontext
 from harness.trace import ModelCall, SideCall, System
@@ -238,6 +240,7 @@ class Comparison:
                 *islice(_calls_changed_by_code(pair), 1),
                 *islice(_changed_deeds(pair, self.losses[pair.case]), 2),
             )
+        found += islice(_new_requests(self.compared), 3)
         for name in self.values:
             if fallen := list(collapses(self.compared, name, self.scale(name)).values()):
                 cases = ", ".join(fallen[:3] + ["…"] * (len(fallen) > 3))
@@ -287,6 +290,21 @@ def _calls_changed_by_code(pair: Pair) -> Iterator[str]:
         )
         for call in (call for call in now if call not in was):
             yield msg("On the same model replies, the code now calls {call} in {case}.", call=call, case=pair.case)
+
+
+def _new_requests(pairs: list[Pair]) -> Iterator[str]:
+    """A request to a recorded host is no tool call, so no check sees it. One that may write is named."""
+
+    def writes(results: list[Result]) -> dict[str, str]:
+        targets = (call.target.partition("?")[0] for result in results for call in result.trace.of(SideCall))
+        return {re.sub(r"[\w-]*\d[\w-]*", "", target): target for target in targets if not target.startswith("GET ")}
+
+    known = writes([result for pair in pairs for result in pair.a])
+    for pair in pairs:
+        for shape, target in writes(pair.b).items():
+            if shape not in known:
+                known[shape] = target
+                yield msg("In {case}, the code now sends {request}.", case=pair.case, request=target)
 
 
 def _changed_deeds(pair: Pair, losses: list[Loss]) -> Iterator[str]:

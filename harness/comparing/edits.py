@@ -8,6 +8,7 @@ from os.path import commonprefix
 from typing import Any
 
 from harness.messages import joined, msg
+from harness.project.state import laid_over
 from harness.results.outcomes import implies
 from harness.results.records import Settings, VariantRecord
 from harness.text.jsontext import brief
@@ -173,6 +174,8 @@ def _stricter(key: str, was: Any, now: Any) -> bool:
     if key == "number":
         was, now = (near if isinstance(near, dict) else {"value": near} for near in (was, now))
         return bool(now["value"] == was["value"] and now.get("tolerance", 0) <= was.get("tolerance", 0))
+    if key == "state":
+        return bool(laid_over(now, was) == now)
     if key == "order":
         return _ORDERS.index(now) > _ORDERS.index(was)
     return bool(now < was if key.startswith("max") or key == "other_calls" else key.startswith("min") and now > was)

@@ -93,8 +93,7 @@ def forget_lots(results: Iterable[Result], drawn: Collection[str]) -> None:
         result.drawn, seen, kept = sorted(drawn), Counter[str](), []
         for outcome in result.outcomes:
             if deed := Deed.of(outcome.name):
-                named = jsontext.as_value(deed.call[deed.call.index("(") + 1 : deed.call.rindex(")")] or "{}")
-                args = {name: value for name, value in named.items() if name not in drawn}
+                args = {name: value for name, value in deed.args.items() if name not in drawn}
                 if deed.is_listed and not args:
                     continue
                 name = f"{outcome.name.partition('(')[0]}({jsontext.dumps(args, sort=True).decode() if args else ''})"

@@ -139,7 +139,7 @@ class SideCalls:
         tokens, cost = self._price(request.body, request.route, answer)
         if tokens is not None or cost is None:
             self._live.spending.charge(cost)
-        side_responses.learn_keys(answer, to_a_password=request.has_a_password)
+        side_responses.learn_keys(answer, to_a_login=request.is_login)
         return answer, side_responses.packed(answer, request.gaps)
 
     def _save(self, file: str, answer: Answer, gaps: Gaps, packed: bytes) -> None:

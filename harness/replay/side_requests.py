@@ -40,8 +40,9 @@ class SideRequest:
         return {**gaps, "text": self._text} if secrets.HIDDEN in self._text else gaps
 
     @property
-    def has_a_password(self) -> bool:
-        return any(re.search(r"(?i)passw(?:or)?d$|pwd$", place) for place in self._key_fields)
+    def is_login(self) -> bool:
+        has_a_password = any(re.search(r"(?i)passw(?:or)?d$|pwd$", place) for place in self._key_fields)
+        return has_a_password or credentials.is_login(self.route.path, self.body.decode("utf-8", "replace"))
 
     def is_recorded_as(self, key: str, gaps: Gaps | None) -> bool:
         if gaps is None:

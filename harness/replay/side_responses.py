@@ -15,13 +15,13 @@ from harness.text import credentials, jsontext, secrets
 _LONGEST_LOGIN = 4000
 
 
-def learn_keys(answer: Answer, *, to_a_password: bool) -> None:
-    """Those that a host hands out. In answer to a password, it may give one any name."""
+def learn_keys(answer: Answer, *, to_a_login: bool) -> None:
+    """Those that a host hands out. In answer to a login, it may give one any name."""
     content = _events(answer.body) or answer.body.decode("utf-8", "replace")
     spare_page_marks(answer)
     secrets.learn(credentials.in_value(content))
-    if to_a_password and len(answer.body) < _LONGEST_LOGIN:
-        secrets.learn(credentials.random_values(content))
+    if to_a_login and len(answer.body) < _LONGEST_LOGIN:
+        secrets.learn(credentials.random_values(answer.body.decode("utf-8", "replace")))
     secrets.learn(key for name, value in answer.headers.items() for key in credentials.in_header(name, value))
 
 

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from harness.text import jsontext
 from harness.text.folding import contains
+from harness.trace import Arguments
 
 ALLOWANCE = 0.25
 """How much worse the size of a failure may get, as a share of it, and still be the same failure."""
@@ -33,6 +35,11 @@ class Deed(NamedTuple):
             return None
         call = check.partition(":")[2]
         return cls(call.partition("(")[0], call, check.startswith(LISTED_DEED))
+
+    @property
+    def args(self) -> Arguments:
+        found: Arguments = jsontext.loads(self.call[self.call.index("(") + 1 : self.call.rindex(")")] or "{}")
+        return found
 
 
 @dataclass

@@ -27,9 +27,11 @@ _IN_QUERY = pattern(rf"{_ALWAYS}|(?:_sig|signature|_hmac|amz_credential|_auth|^_
 _IN_HEADER = pattern(rf"{_ALWAYS}|(?:token|_auth|cookie|signature|^_x_(?!.*(?:idempotency|cache)).*key)$")
 _IN_VARIABLE = pattern(rf"{_ALWAYS}|(?:_token|_pass|_appid|_ak|_sk)$")
 _MAYBE = pattern(r"^_(?:key|token)$")
-_SIGNATURE = pattern(r"_(?:sign|sig|signature|hmac)$")
-_SESSION = pattern(r"_(?:session|sessionid|sid|auth|login)(?:_|$)")
-_DIGEST = pattern(r"[A-Za-z\d+/=%_-]{20,}")
+_SIGNATURE = pattern(r"_(?:sign|sig|signature|hmac|assertion)$")
+_SESSION = pattern(r"_(?:session|sessionid|sid|auth|login)(?:_|$)|^_ticket$")
+_LOGIN_PATH = pattern(r"(?i)/(?:log[io]n|sign-?in|auth|authenticate|token|sso)/?$|/secrets?/")
+_PASSWORD_ELEMENT = pattern(r"(?i)<[\w:]*password[ >]")
+_DIGEST = pattern(r"[A-Za-z\d+/=%._-]{20,}")
 _MAYBE_IN_VARIABLE = pattern(r"(?:_|api)(?:key|secret|token|auth|cookie|credentials?)(?:_|$)")
 _IDENTIFIES = pattern(r"_(?:id|model|deployment|sha|commit|revision|version)$")
 _PAGING = pattern(r"_(?:page|paging|pagination|next|prev|previous|cursor|continuation|sync|link)(?:_|$)")
@@ -128,14 +130,26 @@ def in_value(value: Any) -> Iterator[str]:
         yield from _in_text(text)
 
 
-def random_values(value: Any) -> Iterator[str]:
-    return (text for _, text in _fields(value) if looks_random(text))
+def is_login(path: str, body: str) -> bool:
+    """Whether the reply to this request may give a credential under any name, as a store of secrets does too."""
+    return bool(_LOGIN_PATH.search(path.partition("?")[0]) or _PASSWORD_ELEMENT.search(body))
+
+
+def random_values(body: str) -> Iterator[str]:
+    return (value for _, value in _values_in(body) if looks_random(value))
 
 
 def sessions(headers: Mapping[str, str], address: str, body: str) -> Iterator[str]:
     """The values by which a request names a session. One that a host handed out is as good as a password."""
-    named = [*headers.items(), *_PAIR.findall(address), *_PAIR.findall(body), *_fields(body)]
+    named = [*headers.items(), *_PAIR.findall(address), *_values_in(body)]
     return (value for name, value in named if _SESSION.search(_words(name)) and looks_random(value))
+
+
+def _values_in(body: str) -> list[tuple[str, str]]:
+    """Each with its name: of JSON, XML or a form, or the whole."""
+    if body.lstrip()[:1] in ("{", "["):
+        return list(_fields(body))
+    return _ELEMENT.findall(body) or _PAIR.findall(body) or [("", body.strip().strip('"'))]
 
 
 def page_marks(value: Any) -> Iterator[str]:

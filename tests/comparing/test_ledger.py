@@ -806,6 +806,17 @@ def test_a_new_value_for_one_argument_hides_no_change_of_another(project, to, ve
     assert decided()[0] == verdict
 
 
+@pytest.mark.parametrize(("total", "verdict"), [(88, "pass"), (176, "undecided")])
+def test_a_value_that_the_expected_state_only_happens_to_hold_is_still_compared(project, total, verdict):
+    mocks = {"send_message": {"returns": "sent", "sets": {"paid": 88}}}
+    turns = [{"say": "Pay", "confirms": ["send_message"]}]
+    project.model.script = [calls(call("send_message", total=88)), "Bye."]
+    release(project, {"id": "a", "input": turns, "mocks": mocks, "expect": {"state": {"paid": 88}}})
+    project.model.script = [calls(call("send_message", total=total)), "Bye."]
+    harness.run(record="all")
+    assert decided()[0] == verdict
+
+
 KEYED = """
 import uuid
 def run(session):

@@ -3,7 +3,7 @@
 import gzip
 
 import pytest
-from helpers import cities, kinds, read, weather_case
+from helpers import cities, commit, kinds, read, weather_case
 from own_code import own, recorded_and_replayed
 from scripted import Raw, ScriptedModel
 from scripted_apis import ROUTES
@@ -149,10 +149,10 @@ def test_a_signed_request_replays_without_its_key_and_a_nonce_is_masked_by_name(
 )
 def test_a_session_that_a_login_hands_out_reaches_no_file(project, login, use):
     token = "0424bd59b807674191e7d77572075f33"
-    project.model.routes |= {"/login": lambda _: Raw({"result": token}), "/find": lambda _: Raw({"hits": 3})}
+    project.model.routes |= {"/rpc": lambda _: Raw({"result": token}), "/find": lambda _: Raw({"hits": 3})}
     code = f"""
         def run(session):
-            token = post("{project.model.url}/login", {login})["result"]
+            token = post("{project.model.url}/rpc", {login})["result"]
             body, headers = {use}
             found = urllib.request.Request("{project.model.url}/find", json.dumps(body).encode(), headers)
             return converse(session.input, session.tools, urllib.request.urlopen(found).read().decode())
@@ -163,6 +163,36 @@ def test_a_session_that_a_login_hands_out_reaches_no_file(project, login, use):
     assert harness.run().results[0].status == "passed"
     assert token in str([project.model.headers[1], project.model.requests[1]])
     assert token.encode() not in b"".join(gzip.decompress(path.read_bytes()) for path in project.cassettes("@shared/*"))
+
+
+@pytest.mark.parametrize(
+    ("path", "sent", "reply"),
+    [
+        ("/soap", "<Login><password>hunter2</password></Login>", '<Reply xmlns="urn:crm"><Result>%s</Result></Reply>'),
+        ("/v1/secret/data/crm", "", '{"data": {"db_pass": "%s", "host": "db.example.com"}}'),
+        ("/login", "", '"%s"'),
+    ],
+)
+def test_a_reply_to_a_login_keeps_all_but_its_token(project, path, sent, reply):
+    project.model.routes[path] = lambda _: Raw(reply % "0424bd59b807674191e7d77572075f33")
+    code = f"""
+        def run(session):
+            urllib.request.urlopen("{project.model.url}{path}", json.dumps({sent!r}).encode())
+            return converse(session.input, session.tools)
+    """
+    own(project, code, 'record_hosts = ["127.0.0.1"]')
+    recorded_and_replayed()
+    (stored,) = (gzip.decompress(file.read_bytes()).decode() for file in project.cassettes("@shared/*"))
+    assert stored.partition("\n")[2] == reply % secrets.STAND_IN
+
+
+def test_the_gate_names_a_new_request_that_may_write(project, search, cli):
+    code = "def run(session): return [post(f'%s/{path}', {}) for path in %s] and converse(session.input, session.tools)"
+    own(project, code % (search.url, ["find/1"]), 'record_hosts = ["127.0.0.1"]')
+    harness.run(record="all"), commit()
+    own(project, code % (search.url, ["find/2", "refunds"]), 'record_hosts = ["127.0.0.1"]')
+    (said,) = (line for line in cli("check").text.splitlines() if "now sends" in line)
+    assert said.endswith(f"POST {search.url}/refunds.")
 
 
 def test_prune_drops_only_the_responses_that_no_cassette_uses(project, cli):
