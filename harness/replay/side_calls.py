@@ -127,7 +127,7 @@ class SideCalls:
             ):
                 call.key, call.file, answer = key, file, stored[0]
                 if request.route.service is None:
-                    side_responses.spare_page_marks(answer)
+                    side_responses.spare_names(answer, to_a_login=request.is_login)
                 secrets.remember([secrets.STAND_IN] * side_responses.had_keys(answer))
                 return answer
         return None

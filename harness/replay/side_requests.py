@@ -17,9 +17,13 @@ _UNGAPPED_FIELDS = (
 
 
 class Gaps(TypedDict, total=False):
-    """Where a request had keys: the `fields` that held one, and its `text` if one stood anywhere else."""
+    """Where a request had keys: the `fields` that held one, and its `text` if one stood anywhere else.
+
+    A bare `key` or `token` may as well name a document. So `guesses` has a digest of each that no variable held.
+    """
 
     fields: list[str]
+    guesses: dict[str, str]
     text: str
 
 
@@ -29,14 +33,16 @@ class SideRequest:
         self._content = self._parsed()
         self._key_fields: list[str] = []
         self._other_fields: dict[str, str] = {}
+        self._guesses: dict[str, str] = {}
         for name, value in parse_qsl(route.path.partition("?")[2]):
             self._sets_aside(f"?{name}", name, value, in_query=True)
         self._text = self._spelt(self._address(), self._without_credentials(self._content, ""), secrets.known())
-        self.key = self._digest(self._text, ())
+        self.key = self._digest(self._text, (), self._guesses)
 
     @property
     def gaps(self) -> Gaps:
         gaps = Gaps(fields=self._key_fields) if self._key_fields else Gaps()
+        gaps |= Gaps(guesses=self._guesses) if self._guesses else Gaps()
         return {**gaps, "text": self._text} if secrets.HIDDEN in self._text else gaps
 
     @property
@@ -49,7 +55,9 @@ class SideRequest:
             return key in (self.key, *self.ungapped_keys())
         fits = "text" in gaps and (secrets.fits(gaps["text"], self._text) or _unsent(gaps["text"]) == self._text)
         text = gaps["text"] if fits else self._text
-        return key == self._digest(text, gaps.get("fields", ()))
+        guesses = gaps.get("guesses", {})
+        is_another = any(self._guesses.get(place, was) != was for place, was in guesses.items())
+        return not is_another and key == self._digest(text, gaps.get("fields", ()), guesses)
 
     def ungapped_keys(self) -> list[str]:
         """With the keys that a variable's suffix or a header gave away removed, and with none."""
@@ -95,6 +103,8 @@ class SideRequest:
         if not (certain or credentials.may_be_field(name)) or not isinstance(value, str | None):
             return False
         if value and name not in self._masks:
+            if not (certain or self.route.service) and secrets.is_a_guess(value):
+                self._guesses[place] = jsontext.digest(value)
             ordinary = not certain or (len(value) >= _SHORTEST_TEST_DATA and secrets.is_ordinary(value))
             if ordinary and (value := secrets.without_keys(value)) != secrets.HIDDEN:
                 self._other_fields[place] = self._masked(f"{name}={value}")
@@ -111,8 +121,8 @@ class SideRequest:
             text = patterns.replace(mask, "<masked>", text)
         return text
 
-    def _digest(self, text: str, left_out: Sequence[str]) -> str:
-        fields = {place: value for place, value in self._other_fields.items() if place not in left_out}
+    def _digest(self, text: str, left_out: Sequence[str], guesses: dict[str, str]) -> str:
+        fields = {place: value for place, value in self._other_fields.items() if place not in left_out} | guesses
         return jsontext.digest([text, fields] if fields else text, sort=True)
 
 

@@ -18,16 +18,20 @@ _LONGEST_LOGIN = 4000
 def learn_keys(answer: Answer, *, to_a_login: bool) -> None:
     """Those that a host hands out. In answer to a login, it may give one any name."""
     content = _events(answer.body) or answer.body.decode("utf-8", "replace")
-    spare_page_marks(answer)
+    spare_names(answer, to_a_login=to_a_login)
     secrets.learn(credentials.in_value(content))
     if to_a_login and len(answer.body) < _LONGEST_LOGIN:
         secrets.learn(credentials.random_values(answer.body.decode("utf-8", "replace")))
     secrets.learn(key for name, value in answer.headers.items() for key in credentials.in_header(name, value))
 
 
-def spare_page_marks(answer: Answer) -> None:
-    for mark in credentials.page_marks([answer.headers, answer.body.decode("utf-8", "replace")]):
-        secrets.spare(mark)
+def spare_names(answer: Answer, *, to_a_login: bool) -> None:
+    """Of the next page, and of the records that it lists."""
+    body = answer.body.decode("utf-8", "replace")
+    for name in credentials.page_marks([answer.headers, body]):
+        secrets.spare(name)
+    if not to_a_login and (ids := list(credentials.record_ids(jsontext.as_value(body)))):
+        secrets.spare(" ".join(ids))
 
 
 def packed(answer: Answer, gaps: Gaps) -> bytes:

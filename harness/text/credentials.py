@@ -31,6 +31,7 @@ _SIGNATURE = pattern(r"_(?:sign|sig|signature|hmac|assertion)$")
 _SESSION = pattern(r"_(?:session|sessionid|sid|auth|login)(?:_|$)|^_ticket$")
 _LOGIN_PATH = pattern(r"(?i)/(?:log[io]n|sign-?in|auth|authenticate|token|sso)/?$|/secrets?/")
 _PASSWORD_ELEMENT = pattern(r"(?i)<[\w:]*password[ >]")
+_NAMES_A_RECORD = pattern(r"_(?:id|uuid|token|key)$")
 _DIGEST = pattern(r"[A-Za-z\d+/=%._-]{20,}")
 _MAYBE_IN_VARIABLE = pattern(r"(?:_|api)(?:key|secret|token|auth|cookie|credentials?)(?:_|$)")
 _IDENTIFIES = pattern(r"_(?:id|model|deployment|sha|commit|revision|version)$")
@@ -150,6 +151,21 @@ def _values_in(body: str) -> list[tuple[str, str]]:
     if body.lstrip()[:1] in ("{", "["):
         return list(_fields(body))
     return _ELEMENT.findall(body) or _PAIR.findall(body) or [("", body.strip().strip('"'))]
+
+
+def record_ids(value: Any) -> Iterator[str]:
+    """What names each of a list of records, such as a document's `node_token`. It too may be sent back as a `token`."""
+    for records in _lists(value):
+        for name, item in (pair for record in records if isinstance(record, dict) for pair in record.items()):
+            names_one = _NAMES_A_RECORD.search(_words(name)) and not is_field(name)
+            if names_one and isinstance(item, str) and (len(records) > 1 or not may_be_field(name)):
+                yield from filter(looks_random, [item])
+
+
+def _lists(value: Any) -> Iterator[list[Any]]:
+    yield from [value] if isinstance(value, list) else ()
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _lists(item)
 
 
 def page_marks(value: Any) -> Iterator[str]:

@@ -20,7 +20,7 @@ HIDDEN = "[key removed]"
 STAND_IN = "key-removed-by-harness"
 _IN_ERRORS = (
     rf"{credentials.KEY_SHAPES}|(?<=://)[^/\s@]+(?=@)|(?<=[Bb]earer )[\w.~+/=-]{{8,}}"
-    r"|(?:(?<=[Kk]ey=)|(?<=[Tt]oken=)|(?<=sig=))[^&\s\"']+"
+    r"|(?:(?<=[Kk]ey=)|(?<=[Tt]oken=)|(?<=sig=))(?!\[key removed)[^&\s\"']+"
 )
 Keys = Sequence[str]
 
@@ -37,6 +37,7 @@ class _Memory:
         self.ordinary: set[str] = set()
         self.unread: list[object] = []
         self.said: list[object] = []
+        self.guessed: set[str] = set()
         self.variables: object = None
         self.in_order: Keys = ()
 
@@ -63,7 +64,14 @@ def remember_variable(name: str | None) -> None:
 
 def learn(suspects: Iterable[str]) -> None:
     """Remembers values that stand where a credential does, unless they are test data."""
-    remember(value for value in set(suspects).difference(known()) if not is_ordinary(value))
+    found = {value for value in set(suspects).difference(known()) if not is_ordinary(value)}
+    _memory.guessed |= found.difference(os.environ.values())
+    remember(found)
+
+
+def is_a_guess(key: str) -> bool:
+    """Whether only the place where it stood made it one."""
+    return key in _memory.guessed
 
 
 def from_variables(sent: str) -> list[str]:

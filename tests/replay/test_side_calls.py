@@ -195,6 +195,25 @@ def test_the_gate_names_a_new_request_that_may_write(project, search, cli):
     assert said.endswith(f"POST {search.url}/refunds.")
 
 
+@pytest.mark.parametrize("nodes", ["[item['node_token'] for item in post(f'{url}/find', {})['items']]", "NODES"])
+def test_a_documents_id_that_is_sent_as_a_token_still_tells_documents_apart(project, nodes):
+    ids = ["wikcnK3p9ZxQ7mT2vB8rLd4Hs", "wikcnW5y1GhN6cJ0aF3uPe9Xz"]
+    project.model.routes["/find"] = lambda _: Raw({"items": [{"node_token": one} for one in ids]})
+    project.model.routes["/node"] = lambda _: Raw({"days": 30 if ids[0] in project.model.paths[-1] else 7})
+    code = f"""
+        url, NODES = "{project.model.url}", {ids}
+        def run(session):
+            pages = {{node: post(f"{{url}}/node?token={{node}}", {{}}) for node in {nodes}}}
+            return converse(session.input, session.tools, str(list(pages.values())))
+    """
+    own(project, code, 'record_hosts = ["127.0.0.1"]')
+    harness.run(record="all")
+    secrets.forget()
+    assert harness.run().results[0].status == "passed"
+    own(project, code.replace(f"in {nodes}", f"in {nodes}[::-1]"), 'record_hosts = ["127.0.0.1"]')
+    assert harness.run().results[0].status == "stale"
+
+
 def test_prune_drops_only_the_responses_that_no_cassette_uses(project, cli):
     project.cases(*cities(2))
     own(project, RETRIEVING)
