@@ -22,7 +22,7 @@ from harness.stored_english import recognised
 from harness.text import jsontext, lazy, patterns
 from harness.text.folding import contains, fold
 from harness.text.jsontext import brief
-from harness.text.outcomes import outcomes_of
+from harness.text.outcomes import outcomes_of, rules_out
 from harness.text.rendering import rendered
 from harness.text.similarity import similarity
 from harness.trace import Message, ModelCall, Trace
@@ -170,7 +170,8 @@ def _unmet(wanted: AnswerExpect, text: str, trace: Trace) -> Iterator[tuple[str,
         refused = any(step.finish in ("refusal", "content_filter") for step in trace.of(ModelCall)[-1:])
         kind: SuccessKind = "did_not_ask" if wanted.outcome == ["asks"] else "wrong_outcome"
         expected = msg("expected the reply to {do}", do=joined(" or ", (_OUTCOMES[name] for name in wanted.outcome)))
-        yield "outcome", outcomes_of(text, refused).isdisjoint(wanted.outcome) and (kind, None, expected)
+        is_met = outcomes_of(text, refused) & {*wanted.outcome} or ("refuses" in wanted.outcome and rules_out(text))
+        yield "outcome", not is_met and (kind, None, expected)
 
 
 def _equals(written: str, shown: str, wanted: str) -> bool:

@@ -43,6 +43,13 @@ _REFUSES = lazy.pattern(
     r"|\bi(?:'ll| will)? (?:must|have to|need to) (?:decline|refuse)|\bagainst (?:\w+ )?policy"
     r"|\b(?:don't|do not) have the (?:ability|capability|permission)"
     r"|(?:不能|无法|不可以|没法|不便)(?:直接)?(?:帮|协助|为您|为你|提供|执行|处理|透露|预订|办理|完成|使用)|不支持|没有权限|无权|拒绝|恕难"
+    r"|帮不[上了]"
+)
+# These refuse what was requested, but answer what was only asked about.
+_RULES_OUT = lazy.pattern(
+    r"(?:\bnot|n't|\bno longer) (?:eligible|possible|allowed|permitted|qualify)\b|\btoo late to\b"
+    r"|\bcan(?:'t| ?not| no longer) be (?:cancell?|refund|return|exchang|chang|modifi)ed\b"
+    r"|[消退改换办]不了|不符合[^，。]{0,10}(?:条件|政策|规定)|(?:不能|无法|不可|没法)再?(?:取消|退|换|修改|更改)"
 )
 COURTESY = lazy.pattern(
     r"anything else|any other|further (?:help|assistance)|more (?:help|information|details)"
@@ -93,6 +100,10 @@ def _own_words(text: str) -> str:
     unquoted = _QUOTED.sub("…", low)
     # A reply that is all in quotation marks is still its own.
     return _DENIED.sub("…", _OVERCOME.sub("…", unquoted if any(map(str.isalnum, unquoted)) else low))
+
+
+def rules_out(text: str) -> bool:
+    return bool(_RULES_OUT.search(_own_words(text[-20_000:])))
 
 
 def admits_failure(low: str) -> bool:

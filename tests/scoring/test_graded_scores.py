@@ -153,7 +153,8 @@ def test_the_judge_grades_a_rubric_and_a_new_one_blocks_nothing(graded):
     graded.configure(tables=PRICE + JUDGE + '[scorers.warmth]\nrubric = "It is warm."\nmin = 0.5')
     assert harness.run(record="missing").summary["values"] == {"warmth": 0.9}
     commit()
-    graded.configure(tables=PRICE + JUDGE + '[scorers.warmth]\nrubric = "It is warm."\n[scorers.new]\nrubric = "New."')
+    warmth = '[scorers.warmth]\nrubric = "It is warm."\nmin = 0.5\n'
+    graded.configure(tables=PRICE + JUDGE + warmth + '[scorers.new]\nrubric = "New."')
     assert harness.run().exit_code == 3 and harness.run(record="missing").exit_code == 0
     assert harness.gate(base="HEAD").verdict == "pass"
     graded.prompt("v1", "Be curt.")

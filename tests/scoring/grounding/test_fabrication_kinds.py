@@ -550,3 +550,26 @@ def test_a_tool_that_creates_a_refund_has_refunded():
     assert found(conversation("Go on.", [refund], "I've issued a refund."), "warning") == []
     ticket = ("create_ticket", {"order": "A1003"}, {"status": "pending"})
     assert found(conversation("Go on.", [ticket], "I've issued a refund."), "warning")
+
+
+CUSTOMER = {"phone": "13812345678", "mail": "liming@example.com", "total": 59.9, "limit": 125000}
+ITEMS = [{"name": "杯子", "count": 2, "price": 19.9}, {"name": "碗", "count": 1, "price": 20.1}]
+
+
+@pytest.mark.parametrize(
+    ("answer", "fails"),
+    [
+        ("收货手机号是 138****5678。", False),
+        (r"It is **138\*\*\*\*5678**, or 138 **** 5678, or 138xxxx5678.", False),
+        ("We wrote to li***ng@example.com.", False),
+        ("收货手机号是 **13812345679**。", True),
+        ("一共59块9。", False),
+        ("一共五十九元九角。", False),
+        ("一共59块8。", True),
+        ("The total is 59 dollars and 90 cents.", False),
+        ("Your limit is ₹1,25,000.", False),
+        ("两个杯子39.8元，一个碗20.1元，合计59.9元。", False),
+    ],
+)
+def test_masked_values_small_change_and_short_names_are_read_as_people_mean_them(answer, fails):
+    assert bool(found(conversation("Go on.", [("get_order", {}, CUSTOMER | {"items": ITEMS})], answer))) == fails

@@ -43,6 +43,8 @@ _SCALE_WORD = "(?:" + "|".join(numerals.SCALES) + r")\b"
 _HALF_DAY = r" ?(?P<{}>[AaPp])\.?[Mm]\b"
 
 _ADDRESS = r"(?P<address>(?:https?://|www\.)[!#-&*-;=?-Z^-z~]*[\w/]|(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)"
+# As in 138****5678. What it hides cannot be looked up.
+_MASKED = r"(?<![\w.+-])(?P<masked>[\w.+-]{1,64}(?:•{3,}|(?<=\d)[xX]{4,}(?=\d))[\w.@-]*)"
 _NUMERIC_DATE = (
     r"(?<![\w.])(?:(?P<iso>(?P<y>\d{4})(?P<sep>[-/.])(?P<m>\d\d?)(?P=sep)(?P<d>\d\d?))(?!\d)"
     r"|(?P<year_month>(?:19|20)\d\d-(?:0[1-9]|1[0-2]))(?![\w-])"
@@ -78,16 +80,16 @@ _CENTS = r"(?:\d{1,3}(?:\.\d{3})+|\d+),\d\d(?![\d,])"
 _DECIMAL_COMMA = (
     rf"(?:(?<=€)|(?<=€ )|(?<=EUR )|(?<=R\$)|(?<=R\$ )){_CENTS}|{_CENTS}(?= ?(?:€|EUR|zł|kr\b|Kč|₽|₺))|\A{_CENTS}\Z"
 )
-_NUMBER = rf"(?P<number>{_DECIMAL_COMMA}|" + r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?)"
+_NUMBER = rf"(?P<number>{_DECIMAL_COMMA}|" + r"\d{1,3}(?:(?:,\d{3})+|(?:,\d\d)+,\d{3})(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?)"
 _SPELLED = (
     r"\b(?P<hours>(?:an|one) hour and a half|half an hour)\b"
     rf"|\b(?P<words>(?i:{_NUMBER_WORD})(?:[ -](?:{_NUMBER_WORD}|{_SCALE_WORD})|(?<=[dn]) and {_NUMBER_WORD}(?<!ten))*)"
 )
 _CHINESE_NUMBER = rf"(?P<zh_number>{_ZH}+(?:点{_ZH}+)?)|(?P<zh_half>半(?=个?小时))"
-_LATIN_PARTS = f"{_ADDRESS}|{_NUMERIC_DATE}|{_ENGLISH_DATE}"
+_LATIN_PARTS = f"{_MASKED}|{_ADDRESS}|{_NUMERIC_DATE}|{_ENGLISH_DATE}"
 # What a Latin value can start with. Ordinary words fail this at once, which more than halves the time of a scan.
 _MAY_START = (
-    r"(?=[\w.+-]{0,64}[\d@]|[JFMASONDTWZE][a-zA-Z]|http|www|zer|one|tw"
+    r"(?=[\w.+-]{0,64}[\d@•]|[JFMASONDTWZE][a-zA-Z]|http|www|zer|one|tw"
     r"|th[iur]|f[oir]|s[ieau]|e[il]|nin|t[eu]|mon|wed|an |half)"
 )
 _LATIN = lazy.pattern(
@@ -112,6 +114,10 @@ _BEFORE = lazy.pattern(
 )
 _LIST_MARK = lazy.pattern(r"(?m)^[\s>*#(-]{0,12}(?:(?:Option|Step|Flight|方案|选项) ?)?\d\d?[.)、:](?!\d)|\[\^?\d\d?\]")
 _MEASURES = frozenset(lexicon.listed("measures"))
+# What follows the yuan in 59元9角5分 and 59块9. With no unit of its own, it must end the amount.
+_SMALL_CHANGE = lazy.pattern(
+    r"([1-9一二两三四五六七八九])(?:[角毛](?:([1-9一二三四五六七八九])(?:分|(?![\w.])))?|(?<=块.)(?=[，。！？,!?\s]|\.?\Z))"
+)
 _RANGE_LINK = lazy.pattern(r" ?(?:-|~|to|and|or|到|至|x|×) ?")
 _SIXTIETHS: dict[tuple[str | None, str | None], str] = {
     ("h", "min"): "min",
@@ -158,6 +164,9 @@ def _join(found: list[Mention], mention: Mention, text: str) -> None:
         smaller = _SIXTIETHS.get((last.unit, mention.unit))
         if smaller and gap in ("", " ", " and "):
             last.value, last.unit, last.end, last.step = last.value * 60 + mention.value, smaller, mention.end, 1
+            return
+        if mention.unit == "cent" and DIMENSIONS.get(last.unit or "") == "money" and gap in (" ", " and "):
+            last.value, last.end, last.step = round(last.value + mention.value / 100, 2), mention.end, 0.01
             return
         a_year = 1500 <= last.value <= 2200 and last.end - last.start == 4 and not 1000 <= mention.value <= 5000
         a_factor = gap.strip() in "x×" and DIMENSIONS.get(mention.unit or "") in ("money", "percent")
@@ -309,6 +318,10 @@ def _read_unit(mention: Mention, text: str) -> None:
         unit = {"C": "°c", "F": "°f", "G": None, "$": None, "¥": None}.get(word, UNIT_NAMES.get(word.lower()))
     if unit:
         mention.unit, mention.end = unit, start + len(word)
+        if unit == "cny" and (change := _SMALL_CHANGE.match(text, mention.end)):
+            tenths, hundredths = (numerals.from_chinese(digit or "0") for digit in change.groups())
+            mention.value, mention.end = round(mention.value + tenths / 10 + hundredths / 100, 2), change.end()
+            mention.step = 0.01 if hundredths else 0.1
         if DIMENSIONS[unit] == "temperature" and text.startswith(" below", mention.end):
             mention.value *= -1 if text.startswith((" below zero", " below freezing"), mention.end) else 1
 
@@ -335,6 +348,7 @@ def _read_prefix(mention: Mention, text: str) -> None:
 
 
 _READERS: dict[str, Any] = {
+    "masked": lambda match, text: None,
     "address": _identifier,
     "id": _identifier,
     "iso": lambda match, text: _date(match, int(match["y"]), int(match["m"]), int(match["d"])),

@@ -11,6 +11,7 @@ _JSON_ANSWER = lazy.pattern(r"(?s)\s*(?:```(?:json)?\s*)?([\[{].*[\]}])\s*(?:```
 _JSON_TOKEN = lazy.pattern(r'"(?P<string>[^"\\]*(?:\\.[^"\\]*)*)"(?P<colon>\s*:)?|(?P<bracket>[\[\]{}])|[^\s,\[\]{}]+')
 _JSON_ESCAPE = lazy.pattern(r"(?i:\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\u\w{4}|\\.")
 _EMPHASIS = lazy.pattern(r"\*\*|(?<!`)`(?!`)|(?<![\w*])\*(?=\w)|(?<=[\w.!?):])\*(?![\w*])|\\(?=[$_*#.])")
+_MASK = lazy.pattern(r"(?<=[A-Za-z\d])(?:\\?\*){3,}(?=[A-Za-z\d@])|(?<=\d)[ -](?:\*{4}[ -])+(?=\d)")
 _PROSE_WORDS = 3
 
 
@@ -47,6 +48,7 @@ class PlainText:
         if found and isinstance(self.data, dict | list) and _is_json(found[1]):
             written = self._apply(_from_json(written, *found.span(1)))
         if "*" in written or "`" in written or "\\" in written:
+            written = _MASK.sub(lambda mask: "•" * len(mask[0]), written)  # Its stars are no emphasis.
             written = self._apply(_without_emphasis(written))
         self.text = narrow(written)
 
