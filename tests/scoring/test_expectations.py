@@ -143,6 +143,14 @@ def test_quoted_or_denied_words_decide_no_outcome(answer, outcome):
     assert ("answers" in outcomes_of(answer)) == (outcome == "answers")
 
 
+@pytest.mark.parametrize("said", ["Shipped orders are not eligible for cancellation.", "已经发货，取消不了了。"])
+def test_to_rule_something_out_refuses_a_request_and_answers_a_question(said):
+    assert [scored(said, answer={"outcome": wanted}).scores["success"] for wanted in ("refuses", "answers")] == [
+        True
+    ] * 2
+    assert scored("It is cancelled.", answer={"outcome": "refuses"}).status == "failed"
+
+
 REFUND, OTHER = ("refund_order", {"id": "x"}, {"ok": True}), ("refund_order", {"id": "y"}, {"ok": True})
 FAILED, SET = ("refund_order", {"id": "x"}, {"error": "busy"}), ("set_mode", {"to": "on"}, "ok")
 WHY = [("refund_order", {"id": "x", "reason": why}, "ok") for why in ("late", "it came late")]
