@@ -57,8 +57,7 @@ class Toolbox:
             if isinstance(was, StateReport):
                 self.state.become(changed(self.state.now, was.changes or ()))
             elif isinstance(was, ToolResult) and was.mocked and was.fault not in ("unknown_tool", "invalid_arguments"):
-                args = calls[was.call].args if was.args is None else was.args
-                now = self.call(was.tool, args, validated=was.args is not None)
+                now = self.call(was.tool, calls[was.call].args if was.args is None else was.args)
                 same = now.value == was.value or secrets.fills_in(
                     jsontext.inline(was.value), jsontext.inline(now.value)
                 )

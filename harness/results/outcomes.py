@@ -38,8 +38,8 @@ class Deed(NamedTuple):
 
     @property
     def args(self) -> Arguments:
-        found: Arguments = jsontext.loads(self.call[self.call.index("(") + 1 : self.call.rindex(")")] or "{}")
-        return found
+        found = jsontext.as_value(self.call[self.call.index("(") + 1 : self.call.rindex(")")])
+        return found if isinstance(found, dict) else {}
 
 
 @dataclass
