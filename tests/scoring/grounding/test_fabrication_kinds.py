@@ -563,6 +563,10 @@ ITEMS = [{"name": "杯子", "count": 2, "price": 19.9}, {"name": "碗", "count":
         (r"It is **138\*\*\*\*5678**, or 138 **** 5678, or 138xxxx5678.", False),
         ("We wrote to li***ng@example.com.", False),
         ("收货手机号是 **13812345679**。", True),
+        ("亲，已经帮您查到啦～您的包裹已由中通发出", False),
+        ("已为您查询😊包裹由中通发出", False),
+        ("口径我已经整理好了：退款订单数 ÷ 支付订单数", False),
+        ("亲，已经帮您退款啦～", True),
         ("一共59块9。", False),
         ("一共五十九元九角。", False),
         ("一共59块8。", True),
@@ -571,5 +575,5 @@ ITEMS = [{"name": "杯子", "count": 2, "price": 19.9}, {"name": "碗", "count":
         ("两个杯子39.8元，一个碗20.1元，合计59.9元。", False),
     ],
 )
-def test_masked_values_small_change_and_short_names_are_read_as_people_mean_them(answer, fails):
+def test_masks_small_change_short_names_and_chatty_marks_are_read_as_people_mean_them(answer, fails):
     assert bool(found(conversation("Go on.", [("get_order", {}, CUSTOMER | {"items": ITEMS})], answer))) == fails

@@ -14,8 +14,9 @@ from harness.text.outcomes import ADMITS, ASKS, COURTESY
 Stance = Literal["asserted", "supposed", "advised", "guessed", "admitted", "example"]
 
 _BREAK = lazy.pattern(
-    r"(?a)(?=[ .,;!?。，、但不而然])"  # Lets the engine skip ahead.
-    r"(?:(?P<sentence>[。!?]+|\.(?=\s|$)(?<![ (.][A-Z]\.)(?<!^[A-Z]\.)(?<!e\.g\.|i\.e\.|[ap]\.m\.)"
+    r"(?a)(?=[ .,;!?~。，、但不而然])"  # Lets the engine skip ahead.
+    r"(?:(?P<sentence>[。!?]+|(?<=[啦哦呢呀哈哟了吧])~+"
+    r"|\.(?=\s|$)(?<![ (.][A-Z]\.)(?<!^[A-Z]\.)(?<!e\.g\.|i\.e\.|[ap]\.m\.)"
     r"(?<! (?:vs|St|Mr|Dr|No|Ms|al)\.)(?<!approx\.))"
     r"|[;，、]|,(?!\d{3}\b)(?! \d{4}\b)| (?=(?:and|but|while|whereas|though|although|so|then|before|followed by) )"
     r"|(?=但|不过|而且|然而))"
