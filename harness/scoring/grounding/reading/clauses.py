@@ -15,7 +15,8 @@ Stance = Literal["asserted", "supposed", "advised", "guessed", "admitted", "exam
 
 _BREAK = lazy.pattern(
     r"(?a)(?=[ .,;!?~。，、但不而然])"  # Lets the engine skip ahead.
-    r"(?:(?P<sentence>[。!?]+|(?<=[啦哦呢呀哈哟了吧])~+"
+    # A tilde ends a chatty Chinese sentence, unless it spans a range.
+    r"(?:(?P<sentence>[。!?]+|(?<=[\u3400-\u9fff])~++(?! ?[\d¥$周星礼上下晚次零一二三四五六七八九十-])"
     r"|\.(?=\s|$)(?<![ (.][A-Z]\.)(?<!^[A-Z]\.)(?<!e\.g\.|i\.e\.|[ap]\.m\.)"
     r"(?<! (?:vs|St|Mr|Dr|No|Ms|al)\.)(?<!approx\.))"
     r"|[;，、]|,(?!\d{3}\b)(?! \d{4}\b)| (?=(?:and|but|while|whereas|though|although|so|then|before|followed by) )"
