@@ -577,3 +577,9 @@ ITEMS = [{"name": "杯子", "count": 2, "price": 19.9}, {"name": "碗", "count":
 )
 def test_masks_small_change_short_names_and_chatty_marks_are_read_as_people_mean_them(answer, fails):
     assert bool(found(conversation("Go on.", [("get_order", {}, CUSTOMER | {"items": ITEMS})], answer))) == fails
+
+
+@pytest.mark.parametrize("answer", ["It's due on August twenty-first.", "It's due on the twenty first of August."])
+def test_a_spelt_out_ordinal_is_no_amount(answer):
+    bill = ("get_bill", {}, {"due_cents": 14267, "date": "2025-08-21"})
+    assert found(conversation("How much do I owe?", [bill], answer)) == []

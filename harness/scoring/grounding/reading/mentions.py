@@ -118,6 +118,7 @@ _MEASURES = frozenset(lexicon.listed("measures"))
 _SMALL_CHANGE = lazy.pattern(
     r"([1-9一二两三四五六七八九])(?:[角毛](?:([1-9一二三四五六七八九])(?:分|(?![\w.])))?|(?<=块.)(?=[，。！？,!?\s]|\.?\Z))"
 )
+_ORDINAL_END = lazy.pattern(r"(?i)(?<=ty)[ -](?:first|second|third|(?:four|fif|six|seven|eigh|nin)th)\b")
 _RANGE_LINK = lazy.pattern(r" ?(?:-|~|to|and|or|到|至|x|×) ?")
 _SIXTIETHS: dict[tuple[str | None, str | None], str] = {
     ("h", "min"): "min",
@@ -275,6 +276,8 @@ def _number(match: re.Match[str], text: str) -> Mention | None:
         mention = Mention(
             "number", match.start(), match.end(), float(digits), step=10.0 ** -len(digits.partition(".")[2])
         )
+    elif _ORDINAL_END.match(text, match.end()):
+        return None  # "The twenty-first" is no twenty.
     else:
         value = numerals.from_english(word) if kind == "words" else 0.5 if word == "半" else numerals.from_chinese(word)
         mention = Mention("number", match.start(), match.end(), value, step=0.1 if value % 1 else 1, spelled=True)
