@@ -583,3 +583,11 @@ def test_masks_small_change_short_names_and_chatty_marks_are_read_as_people_mean
 def test_a_spelt_out_ordinal_is_no_amount(answer):
     bill = ("get_bill", {}, {"due_cents": 14267, "date": "2025-08-21"})
     assert found(conversation("How much do I owe?", [bill], answer)) == []
+
+
+def test_a_bare_if_supposes_and_a_contracts_number_keeps_its_unit():
+    claim = ("get_claim", {}, {"status": "审核中"})
+    assert found(conversation("理赔怎么样了？", [claim], "正在审核。如审核通过，会通知您。")) == []
+    assert found(conversation("理赔怎么样了？", [claim], "审核通过。"))
+    terms = ("read_contract", {}, "Term ends December 31, 2026. Renews for twelve (12) months.")
+    assert found(conversation("And then?", [terms], "It renews through December 31, 2027.")) == []

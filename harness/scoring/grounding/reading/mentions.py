@@ -100,6 +100,7 @@ _ANY = lazy.pattern(
 )
 _HAS_CHINESE = lazy.pattern("[\u3007\u3400-\u9fff]")
 _UNIT = lazy.pattern(
+    r"(?:\)(?= (?:hour|day|week|month|year|business|working)))?"  # A contract's "twelve (12) months".
     r"(?P<ordinal>(?:st|nd|rd|th)\b)?(?P<scale> ?(?:万亿|[百千]?万|亿"
     r"|千(?![米克])|(?:thousand|[mb]illion|trillion|bn)\b)|[kKMBT]\b)?"
     r"(?P<half>个半| and a half)?[多余]?[ -]?(?:(?:business|working) |个工作(?=日))?"
