@@ -6,6 +6,7 @@ from functools import lru_cache
 from harness.project.tools import Tool
 from harness.scoring.grounding import lexicon
 from harness.scoring.grounding.lexicon import key_words
+from harness.text import lazy
 from harness.trace import ToolCall
 
 DEEDS = lexicon.merged("deeds")
@@ -16,6 +17,7 @@ _NOUNS_TOO, _ALSO_ACTS = lexicon.listed("nouns_too"), lexicon.listed("also_acts"
 _THINKING, _SILENT = frozenset(lexicon.listed("thinking_tools")), frozenset(lexicon.listed("silent_tools"))
 _SIGNING_IN = frozenset(lexicon.listed("signing_in"))
 _NAMES_A_TOOL = frozenset(lexicon.listed("tool_keys"))
+_RUNS_MORE = lazy.pattern(r"(?:;|&&|\|)\s*[A-Za-z]|\s-(?:delete|exec)")  # Its first word tells nothing of the rest.
 _STEMS = {stem: deed for deed, words in DEEDS.items() for stem in words["stems"]}
 _WORDS = {stem + ending: deed for stem, deed in _STEMS.items() for ending in ("", *lexicon.listed("endings"))}
 _WIDE_STEMS = {stem: deed for stem, deed in _STEMS.items() if not stem.isascii()}
@@ -75,7 +77,7 @@ def acting_name(call: ToolCall) -> str:
         if isinstance(value, str) and value.strip() and not _NAMES_A_TOOL.isdisjoint(key_words(key)[:1]):
             verb = value.split()[0]
             searched = key == "query" and not verb.isupper()
-            if not searched and (deeds_in(verb) or only_reads(verb)):
+            if not searched and (deeds_in(verb) or (only_reads(verb) and not _RUNS_MORE.search(value))):
                 return verb
     return call.tool
 

@@ -591,3 +591,18 @@ def test_a_bare_if_supposes_and_a_contracts_number_keeps_its_unit():
     assert found(conversation("理赔怎么样了？", [claim], "审核通过。"))
     terms = ("read_contract", {}, "Term ends December 31, 2026. Renews for twelve (12) months.")
     assert found(conversation("And then?", [terms], "It renews through December 31, 2027.")) == []
+
+
+@pytest.mark.parametrize(
+    ("step", "answer", "fails"),
+    [
+        (("get_refund", {}, {"status": "SUCCESS"}), "退款已原路退回。", False),
+        (("get_refund", {}, {"status": "PENDING"}), "退款已原路退回。", True),
+        (("get_order", {}, {"status": "SUCCESS"}), "退款已原路退回。", True),
+        (("bash", {"command": "find logs -mtime +30 -delete"}, "ok"), "I've deleted the old logs.", False),
+        (("bash", {"command": "find logs -mtime +30 | xargs rm"}, "ok"), "I've deleted the old logs.", False),
+        (("bash", {"command": "find logs -mtime +30"}, "logs/a"), "I've deleted the old logs.", True),
+    ],
+)
+def test_a_deed_may_show_in_a_look_ups_name_or_late_in_a_command(step, answer, fails):
+    assert bool(found(conversation("退款怎么还没到", [step], answer))) == fails
