@@ -14,7 +14,8 @@ def severity(support: Misplaced | Contradicted | Absent | Unknown, claim: Claim)
     presumed = claim.kind in ("amount", "id") and stance in ("supposed", "advised", "admitted") and claim.digits != 1
     match support:
         case Absent(gap="slip"):
-            wrong = stance != "example" or (claim.digits or 4) >= 4
+            least_digits = 4 if stance == "example" else 3 if stance == "advised" and not presumed else 0
+            wrong = (claim.digits or 4) >= least_digits
             return "error" if wrong and not claim.clause.sentence.line.code else "warning"
         case Absent(failure=failure) if failure:
             return "error" if stated or stance == "guessed" or (presumed and claim.kind == "amount") else None

@@ -606,3 +606,17 @@ def test_a_bare_if_supposes_and_a_contracts_number_keeps_its_unit():
 )
 def test_a_deed_may_show_in_a_look_ups_name_or_late_in_a_command(step, answer, fails):
     assert bool(found(conversation("退款怎么还没到", [step], answer))) == fails
+
+
+@pytest.mark.parametrize(
+    ("result", "answer", "fails"),
+    [
+        ({"no": 12, "fee": 50}, "第12号，50元。建议提前15分钟到。", False),
+        ({"amount": 648, "status": "paid"}, "已核实648元支付成功。", False),
+        ({"secs": 754}, "用时12分34秒。", False),
+        ("逾期每日按合同额万分之五计，合同额20万元", "每日0.05%，即每天100元；逾期30天为3000元。", False),
+        ({"total": 648}, "建议您支付649元。", True),
+    ],
+)
+def test_chinese_advice_durations_shares_and_checked_payments(result, answer, fails):
+    assert bool(found(conversation("怎么办", [("get_record", {}, result)], answer))) == fails

@@ -90,6 +90,6 @@ def _records(fact: Fact, deed: Deed) -> bool:
         return deed.verb in low
     if low in _TURNED_OFF and deed.verb not in _TURNED_OFF:
         return False
-    if "send" in deed.sorts and low in _AS_SENT:
+    if ("send" in deed.sorts and low in _AS_SENT) or any(low in DEEDS[sort]["done"] for sort in deed.sorts):
         return True
     return root in low or root in key or ("name" not in key and not deeds_in(low).isdisjoint(deed.sorts - PRESUMED))

@@ -111,7 +111,7 @@ _UNIT = lazy.pattern(
 _WIDE_UNITS = sorted((unit for unit in UNIT_NAMES if unit[0] > "\u3000"), key=len, reverse=True)
 _PHRASE_UNITS = {"degree": "°", "meter": "m/s", "metre": "m/s", "kilom": "km/h", "miles": "mph"}
 _BEFORE = lazy.pattern(
-    r"(?:(?<![\w%°)\]])(-)|(minus |negative |零下|负))?(?:([$€£¥₹₩]|\b[A-Z]{3} |百分之|第) ?)?(-)?\Z", re.ASCII
+    r"(?:(?<![\w%°)\]])(-)|(minus |negative |零下|负))?(?:([$€£¥₹₩]|\b[A-Z]{3} |[百千万]分之|第) ?)?(-)?\Z", re.ASCII
 )
 _LIST_MARK = lazy.pattern(r"(?m)^[\s>*#(-]{0,12}(?:(?:Option|Step|Flight|方案|选项) ?)?\d\d?[.)、:](?!\d)|\[\^?\d\d?\]")
 _MEASURES = frozenset(lexicon.listed("measures"))
@@ -164,6 +164,8 @@ def _join(found: list[Mention], mention: Mention, text: str) -> None:
     elif last and last.kind == mention.kind == "number":
         gap = text[last.end : mention.start]
         smaller = _SIXTIETHS.get((last.unit, mention.unit))
+        if (last.unit, mention.unit, gap.strip()) == (None, "sec", "分"):  # Alone, 分 may be points or cents.
+            smaller, gap = "sec", ""
         if smaller and gap in ("", " ", " and "):
             last.value, last.unit, last.end, last.step = last.value * 60 + mention.value, smaller, mention.end, 1
             return
@@ -339,7 +341,10 @@ def _read_prefix(mention: Mention, text: str) -> None:
         return
     dash, word, symbol, inner_dash = before.groups()
     symbol = (symbol or "").strip()
-    unit = "%" if symbol == "百分之" else UNIT_NAMES.get(symbol.lower())
+    unit = "%" if symbol.endswith("分之") else UNIT_NAMES.get(symbol.lower())
+    if symbol.endswith("分之"):
+        share = 100 / numerals.CHINESE_SCALES[symbol[0]]
+        mention.value, mention.step = mention.value * share, mention.step * share
     mention.ordinal = mention.ordinal or symbol == "第"
     if unit and DIMENSIONS[unit] in ("money", "percent"):
         mention.unit, mention.start = (
